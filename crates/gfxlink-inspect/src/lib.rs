@@ -1,0 +1,1 @@
+//! Finds, lists, checks and compares the kernels in AMD GPU binaries.

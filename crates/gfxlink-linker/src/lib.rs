@@ -1,0 +1,1 @@
+//! A device linker for AMD GPUs, from byte slices to a code object.

@@ -1,0 +1,39 @@
+//! Damaged copies of a good file, for seeded robustness tests.
+
+use crate::Random;
+
+const EDGE_VALUES: &[u64] =
+    &[0, 1, 0x7f, 0xff, 0xff00, 0xffff, 0x7fff_ffff, 0xffff_ffff, 1 << 40, 1 << 63, u64::MAX];
+
+/// An endless, repeatable series of copies of `original`, each damaged in up to four places.
+pub fn mutations(original: &[u8], seed: u64) -> impl Iterator<Item = Vec<u8>> {
+    let mut random = Random::new(seed);
+    std::iter::repeat_with(move || {
+        let mut bytes = original.to_vec();
+        for _ in 0..=random.below(4) {
+            if !bytes.is_empty() {
+                damage(&mut bytes, &mut random);
+            }
+        }
+        bytes
+    })
+}
+
+fn damage(bytes: &mut Vec<u8>, random: &mut Random) {
+    let at = random.below(bytes.len());
+    let end = bytes.len().min(at + 1 + random.below(32));
+    match random.below(16) {
+        0 => bytes.truncate(at),
+        1 => drop(bytes.drain(at..end)),
+        2 => drop(bytes.splice(at..at, bytes[at..end].to_vec())),
+        3..=5 => bytes[at] ^= 1 << random.below(8),
+        6..=8 => bytes[at] = random.bits() as u8,
+        9..=10 => bytes[at] = bytes[random.below(bytes.len())],
+        _ => {
+            let width = 1 << random.below(4);
+            let value = random.pick(EDGE_VALUES).to_le_bytes();
+            let field = bytes[at / width * width..].iter_mut();
+            field.zip(&value[..width]).for_each(|(byte, &new)| *byte = new);
+        }
+    }
+}

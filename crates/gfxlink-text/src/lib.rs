@@ -1,0 +1,1 @@
+//! AMDGPU metadata as text: assembler directives, the YAML dialects and MIR.
