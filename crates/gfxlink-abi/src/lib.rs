@@ -13,6 +13,7 @@
 //! assert_eq!(occupancy(gfx90a, &usage).waves(), 3);
 //! ```
 
+pub mod code_object;
 pub mod descriptor;
 pub mod info;
 pub mod names;

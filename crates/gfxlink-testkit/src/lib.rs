@@ -2,8 +2,10 @@
 
 mod mutate;
 mod random;
+mod samples;
 mod tools;
 
 pub use mutate::mutations;
 pub use random::Random;
+pub use samples::{sample, sample_path};
 pub use tools::{find_tool, skip, tool};
