@@ -19,4 +19,5 @@ pub mod info;
 pub mod names;
 pub mod note;
 pub mod occupancy;
+pub mod relocation;
 pub mod target;
