@@ -1,1 +1,3 @@
-//! Finds, lists, checks and compares the kernels in AMD GPU binaries.
+//! Finds, lists, checks and compares the kernels in AMD GPU binaries. Nothing here does I/O.
+
+pub mod container;
