@@ -16,6 +16,7 @@
 pub mod code_object;
 pub mod descriptor;
 pub mod info;
+pub mod msgpack;
 pub mod names;
 pub mod note;
 pub mod occupancy;

@@ -1,3 +1,22 @@
 //! Finds, lists, checks and compares the kernels in AMD GPU binaries. Nothing here does I/O.
+//!
+//! ```
+//! use gfxlink_inspect::container::{Found, Options, walk};
+//! use gfxlink_inspect::kernel::kernels;
+//!
+//! # let library = gfxlink_testkit::sample("containers/ccob-v3.bin");
+//! let mut targets = Vec::new();
+//! for (_place, found) in walk(&library, &Options::default(), kernels) {
+//!     if let Found::Code(kernels) = found {
+//!         println!("{} uses {} VGPRs", kernels[0].name, kernels[0].vgprs);
+//!         targets.push(kernels[0].target.clone());
+//!     }
+//! }
+//! targets.sort();
+//! assert_eq!(targets, ["gfx1100", "gfx900"]);
+//! ```
 
 pub mod container;
+pub mod kernel;
+pub mod limiter;
+pub mod pattern;

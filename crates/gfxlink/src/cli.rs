@@ -22,7 +22,10 @@ enum Command {
     // Building.
 
     // Looking inside binaries.
-
+    /// List each kernel's registers, LDS, scratch and occupancy, and what limits it
+    Kernels(commands::kernels::Args),
+    /// Write the code objects inside a binary to a folder
+    Extract(commands::extract::Args),
     // Metadata as text.
 }
 
@@ -32,7 +35,8 @@ fn run(command: Command) -> Outcome {
         // Building.
 
         // Looking inside binaries.
-
+        Command::Kernels(args) => commands::kernels::run(args),
+        Command::Extract(args) => commands::extract::run(args),
         // Metadata as text.
     }
 }

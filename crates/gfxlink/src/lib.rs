@@ -1,12 +1,17 @@
 //! The `gfxlink` and `ld-gfxlink` programs. The libraries are the `gfxlink-*` crates; this one
 //! has no interface for other Rust code.
 
+mod binaries;
 mod cli;
 mod commands;
 mod failure;
 mod input;
+mod inventory;
+mod json;
 mod output;
+mod table;
 mod terminal;
+mod words;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -21,7 +21,11 @@ fn table(bytes: &[u8]) -> Result<(Vec<Entry<'_>>, u64), String> {
             if id.is_empty() {
                 return None;
             }
-            entries.push(Entry { offset: number(bytes, at, 8)?, size: number(bytes, at + 8, 8)?, id });
+            entries.push(Entry {
+                offset: number(bytes, at, 8)?,
+                size: number(bytes, at + 8, 8)?,
+                id,
+            });
             at += 24 + id.len() as u64;
         }
         Some((entries, at))

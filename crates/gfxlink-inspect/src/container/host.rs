@@ -6,8 +6,7 @@ use super::part::{Content, Expect, Label, Part, label};
 use super::{bundle, kpack};
 
 /// PE cuts the names of sections to eight bytes.
-const SERIES_SECTIONS: &[&str] =
-    &[".hip_fatbin", ".hip_fat", ".llvm.offloading", ".llvm.of"];
+const SERIES_SECTIONS: &[&str] = &[".hip_fatbin", ".hip_fat", ".llvm.offloading", ".llvm.of"];
 const KPACK_SECTIONS: &[&str] = &[".rocm_kpack_ref", ".kpackrf"];
 
 pub(super) fn parts(bytes: &[u8]) -> Vec<Part<'_>> {

@@ -27,15 +27,20 @@ pub(super) struct Packed<'a> {
     pub(super) crc32: Option<u32>,
 }
 
-/// Reads one stream, and leaves `data` at its end.
-fn decoder<'d>(data: &'d mut &[u8], method: Method) -> io::Result<Box<dyn Read + 'd>> {
+/// Leaves `data` at the end of the stream. A zstd stream runs on while there are frames, unless
+/// `one_frame` is set.
+fn decoder<'d>(
+    data: &'d mut &[u8],
+    method: Method,
+    one_frame: bool,
+) -> io::Result<Box<dyn Read + 'd>> {
     Ok(match method {
         Method::Deflate => Box::new(DeflateDecoder::new(data)),
         Method::Zlib => Box::new(ZlibDecoder::new(data)),
         Method::Zstd => {
-            let mut decoder = zstd::Decoder::with_buffer(data)?.single_frame();
+            let mut decoder = zstd::Decoder::with_buffer(data)?;
             decoder.window_log_max(ZSTD_WINDOW_LOG)?;
-            Box::new(decoder)
+            Box::new(if one_frame { decoder.single_frame() } else { decoder })
         }
     })
 }
@@ -52,7 +57,7 @@ impl Packed<'_> {
 
     fn read(&self, limit: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        decoder(&mut { self.data }, self.method)?.take(limit).read_to_end(&mut bytes)?;
+        decoder(&mut { self.data }, self.method, false)?.take(limit).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 }
@@ -99,7 +104,7 @@ impl Inflater {
     pub(super) fn stream_length(&self, packed: &Packed) -> Result<usize, String> {
         self.reserve(packed.size, 0)?;
         let mut rest = packed.data;
-        let stream = decoder(&mut rest, packed.method).map_err(damaged)?;
+        let stream = decoder(&mut rest, packed.method, true).map_err(damaged)?;
         io::copy(&mut { stream }.take(packed.size + 1), &mut io::sink()).map_err(damaged)?;
         Ok(packed.data.len() - rest.len())
     }

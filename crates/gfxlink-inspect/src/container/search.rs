@@ -60,7 +60,10 @@ fn item<'a>(bytes: &'a [u8], inflater: &Inflater) -> Result<(Content<'a>, usize)
     } else if bytes.starts_with(offload::MAGIC) {
         (offload::extent(bytes)?, Expect::OffloadBinary)
     } else {
-        (CodeObject::extent(bytes).ok_or("damaged bundle: it does not start like one")?, Expect::Code)
+        (
+            CodeObject::extent(bytes).ok_or("damaged bundle: it does not start like one")?,
+            Expect::Code,
+        )
     };
     Ok((Content::Plain(&bytes[..length], expect), length))
 }
@@ -74,7 +77,8 @@ pub(super) fn embedded(bytes: &[u8]) -> Vec<Part<'_>> {
     let mut parts = Vec::new();
     let mut claimed = 0;
     for start in starts {
-        if let Some((content, length)) = (start >= claimed).then(|| hit(&bytes[start..])).flatten() {
+        if let Some((content, length)) = (start >= claimed).then(|| hit(&bytes[start..])).flatten()
+        {
             parts.push(at(start, content));
             claimed = start + length;
         }

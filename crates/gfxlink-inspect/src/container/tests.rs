@@ -68,7 +68,7 @@ fn zip_of(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut archive = rawzip::ZipArchiveWriter::new(&mut bytes);
     for (name, data) in members {
-        let file = archive.new_file(name).compression_method(rawzip::CompressionMethod::Deflate);
+        let file = archive.new_file(name).compression_method(rawzip::CompressionMethod::DEFLATE);
         let (mut entry, config) = file.start().unwrap();
         let encoder = flate2::write::DeflateEncoder::new(&mut entry, Default::default());
         let mut writer = config.wrap(encoder);
@@ -98,7 +98,8 @@ fn a_magic_in_compressed_data_does_not_end_a_bundle() {
 fn a_section_holds_many_containers_at_any_alignment() {
     let items = WRAPPERS[..5].iter().enumerate();
     let series: Vec<_> = items.flat_map(|(gap, name)| [container(name), vec![0; gap]]).collect();
-    for (format, section) in [(BinaryFormat::Elf, ".hip_fatbin"), (BinaryFormat::Coff, ".hip_fat")] {
+    for (format, section) in [(BinaryFormat::Elf, ".hip_fatbin"), (BinaryFormat::Coff, ".hip_fat")]
+    {
         let found = sorted(listing(&host(format, section, &series.concat())));
         assert_eq!(found, [["gfx1100"; 5], ["gfx900"; 5]].concat());
     }
@@ -169,11 +170,17 @@ fn inflating_stops_at_the_limit_and_at_the_stated_size() {
     let options = Options { max_inflated: 1000, ..Options::default() };
     for name in ["ccob-v1-zlib.bin", "ccob-v3.bin", "zstd.kpack"] {
         let found = &walk_with(&container(name), &options)[0].1;
-        assert!(matches!(found, Found::Unreadable(why) if why.ends_with("limit of 1000")), "{name}");
+        assert!(
+            matches!(found, Found::Unreadable(why) if why.ends_with("limit of 1000")),
+            "{name}"
+        );
     }
     let mut understated = container("ccob-v2.bin");
     understated[12..16].copy_from_slice(&100u32.to_le_bytes());
-    assert_eq!(listing(&understated), ["damaged compressed data: it does not inflate to 100 bytes"]);
+    assert_eq!(
+        listing(&understated),
+        ["damaged compressed data: it does not inflate to 100 bytes"]
+    );
 }
 
 #[test]
@@ -184,7 +191,8 @@ fn nesting_is_bounded() {
 
 #[test]
 fn damaged_containers_never_panic_and_are_often_noticed() {
-    let library = archive_of("a.o", &host(BinaryFormat::Elf, ".hip_fatbin", &container("bundle.bin")));
+    let library =
+        archive_of("a.o", &host(BinaryFormat::Elf, ".hip_fatbin", &container("bundle.bin")));
     let wheel = zip_of(&[("lib.a", &library)]);
     for original in WRAPPERS.iter().map(|name| container(name)).chain([library, wheel]) {
         let is_noticed = |bytes: &Vec<u8>| {

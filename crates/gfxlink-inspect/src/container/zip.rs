@@ -20,9 +20,9 @@ pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, String> {
                     Content::Packed(Packed { data, method, size, crc32 }, Expect::Recognised)
                 };
                 match header.compression_method() {
-                    CompressionMethod::Store => Content::Plain(data, Expect::Recognised),
-                    CompressionMethod::Deflate => packed(Method::Deflate),
-                    CompressionMethod::Zstd => packed(Method::Zstd),
+                    CompressionMethod::STORE => Content::Plain(data, Expect::Recognised),
+                    CompressionMethod::DEFLATE => packed(Method::Deflate),
+                    CompressionMethod::ZSTD => packed(Method::Zstd),
                     other => Content::Unreadable(format!("unsupported compression {other:?}")),
                 }
             }

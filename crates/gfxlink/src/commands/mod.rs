@@ -4,5 +4,7 @@
 pub(crate) mod link;
 
 // Looking inside binaries.
+pub(crate) mod extract;
+pub(crate) mod kernels;
 
 // Metadata as text.

@@ -1,0 +1,121 @@
+//! What each kernel of a code object uses.
+
+pub(crate) mod sources;
+pub(crate) mod stated;
+
+use gfxlink_abi::code_object::CodeObject;
+use gfxlink_abi::occupancy::occupancy;
+use gfxlink_abi::target::Processor;
+use serde::{Deserialize, Serialize};
+
+use crate::limiter::{self, Limiter, Step};
+use sources::Sources;
+
+/// A kernel's resources. With serde this is a row of `gfxlink kernels --json`.
+///
+/// `None` stands for what the file does not tell; without a known processor that includes occupancy.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The processor, and the features that are on or off.
+    pub target: String,
+    /// The mangled name.
+    pub name: String,
+    /// Vector registers, AGPRs included.
+    pub vgprs: u32,
+    /// Accumulator registers.
+    pub agprs: u32,
+    /// Scalar registers.
+    pub sgprs: u32,
+    /// Bytes of LDS, without those added at launch.
+    pub lds: u32,
+    /// Bytes of scratch per lane.
+    pub scratch: u32,
+    /// Whether the stack can outgrow `scratch`.
+    pub dynamic_stack: Option<bool>,
+    /// Vector registers that the kernel's own body spills.
+    pub vgpr_spills: Option<u32>,
+    /// Scalar registers that the kernel's own body spills.
+    pub sgpr_spills: Option<u32>,
+    /// Bytes of the kernel's own instructions.
+    pub code_size: Option<u64>,
+    /// Lanes in a wave.
+    pub wave_size: Option<u32>,
+    /// The smallest workgroup that the kernel allows.
+    pub workgroup_min: Option<u32>,
+    /// The largest workgroup that the kernel allows.
+    pub workgroup_max: Option<u32>,
+    /// Waves per SIMD.
+    pub occupancy: Option<u32>,
+    /// The most waves per SIMD that the processor runs.
+    pub max_occupancy: Option<u32>,
+    /// Everything that keeps occupancy from being higher; nothing at the maximum.
+    #[serde(skip_deserializing)]
+    pub limited_by: Vec<Limiter>,
+    /// The smallest change that raises occupancy.
+    #[serde(skip_deserializing)]
+    pub next_step: Option<Step>,
+}
+
+impl Kernel {
+    /// Vector and scalar spills together.
+    pub fn spills(&self) -> Option<u32> {
+        [self.vgpr_spills, self.sgpr_spills].into_iter().flatten().reduce(u32::saturating_add)
+    }
+}
+
+/// A code object's target as text, even if gfxlink does not know the processor.
+pub fn target_name(object: &CodeObject) -> String {
+    if let Ok(target) = object.target() {
+        return target.to_string();
+    }
+    let notes = stated::notes(object).unwrap_or_default();
+    let stated = notes.iter().find_map(|note| {
+        let triple = note.target.as_deref()?;
+        Some(triple[triple.find("gfx")?..].chars().take(64).collect())
+    });
+    stated.unwrap_or_else(|| format!("unknown-{:#04x}", object.e_flags() as u8))
+}
+
+/// The kernels that a code object's metadata or symbols name.
+///
+/// # Errors
+/// If the metadata or the symbols are damaged.
+pub fn kernels(object: &CodeObject) -> Result<Vec<Kernel>, String> {
+    let notes = stated::notes(object)?;
+    let code = object.kernels().map_err(|error| error.to_string())?;
+    let processor = object.target().ok().map(|target| target.processor);
+    let target = target_name(object);
+    let pairs = sources::pair(&notes, &code);
+    Ok(pairs.iter().map(|sources| describe(sources, &target, processor)).collect())
+}
+
+fn describe(sources: &Sources, target: &str, processor: Option<Processor>) -> Kernel {
+    let counts = sources.counts(processor);
+    let (workgroup_min, workgroup_max) = sources.workgroup();
+    let mut kernel = Kernel {
+        target: target.into(),
+        name: sources.name().into(),
+        vgprs: counts.vgprs,
+        agprs: counts.agprs,
+        sgprs: counts.sgprs,
+        lds: counts.lds,
+        scratch: counts.scratch,
+        dynamic_stack: Some(counts.dynamic_stack),
+        vgpr_spills: sources.stated.and_then(|stated| stated.vgpr_spills),
+        sgpr_spills: sources.stated.and_then(|stated| stated.sgpr_spills),
+        code_size: sources.code.map(|code| code.code_size).filter(|&size| size > 0),
+        wave_size: sources.stated.and_then(|stated| stated.wave_size),
+        workgroup_min: Some(workgroup_min),
+        workgroup_max: Some(workgroup_max),
+        ..Kernel::default()
+    };
+    if let Some(processor) = processor {
+        let (used, allotted) = sources.usage(processor, &counts);
+        kernel.wave_size = Some(used.mode.wave_size.lanes());
+        kernel.occupancy = Some(occupancy(processor, &allotted).waves());
+        kernel.max_occupancy = Some(processor.max_waves());
+        (kernel.limited_by, kernel.next_step) = limiter::explain(processor, &used, &allotted);
+    }
+    kernel
+}

@@ -1,0 +1,106 @@
+//! What a code object's metadata says about its kernels' resources.
+//!
+//! Arguments are most of a note, so the full metadata model would cost a listing many times more.
+
+use std::borrow::Cow;
+
+use gfxlink_abi::code_object::CodeObject;
+use gfxlink_abi::msgpack::{Cursor, Unexpected};
+
+/// One metadata note.
+#[derive(Default)]
+pub(crate) struct StatedNote<'a> {
+    pub(crate) version: Vec<u32>,
+    pub(crate) target: Option<Cow<'a, str>>,
+    pub(crate) has_printf: bool,
+    pub(crate) kernels: Vec<Stated<'a>>,
+}
+
+/// One kernel's entry.
+#[derive(Clone, Default)]
+pub(crate) struct Stated<'a> {
+    pub(crate) name: Cow<'a, str>,
+    /// The symbol of the descriptor or header.
+    pub(crate) symbol: Cow<'a, [u8]>,
+    pub(crate) vgprs: Option<u32>,
+    pub(crate) agprs: Option<u32>,
+    pub(crate) sgprs: Option<u32>,
+    pub(crate) lds: Option<u32>,
+    pub(crate) scratch: Option<u32>,
+    pub(crate) dynamic_stack: Option<bool>,
+    pub(crate) vgpr_spills: Option<u32>,
+    pub(crate) sgpr_spills: Option<u32>,
+    pub(crate) kernarg_size: Option<u32>,
+    pub(crate) wave_size: Option<u32>,
+    pub(crate) max_workgroup: Option<u32>,
+    pub(crate) required_workgroup: Option<u32>,
+}
+
+pub(crate) fn notes<'a>(object: &CodeObject<'a>) -> Result<Vec<StatedNote<'a>>, String> {
+    let notes = object.notes().iter().filter(|note| note.is_metadata());
+    notes
+        .map(|note| read(note.data).map_err(|cause| format!("damaged metadata: {cause}")))
+        .collect()
+}
+
+fn text(bytes: &[u8]) -> Cow<'_, str> {
+    // The strict check is several times faster than the lossy one.
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
+fn list<'a, T>(
+    cursor: &mut Cursor<'a>,
+    item: impl Fn(&mut Cursor<'a>) -> Result<T, Unexpected>,
+) -> Result<Vec<T>, Unexpected> {
+    (0..cursor.array()?).map(|_| item(cursor)).collect()
+}
+
+fn read(data: &[u8]) -> Result<StatedNote<'_>, Unexpected> {
+    let cursor = &mut Cursor::new(data);
+    let mut note = StatedNote::default();
+    for _ in 0..cursor.map()? {
+        match cursor.string()? {
+            b"amdhsa.kernels" => note.kernels = list(cursor, kernel)?,
+            b"amdhsa.version" => note.version = list(cursor, Cursor::u32)?,
+            b"amdhsa.target" => note.target = Some(text(cursor.string()?)),
+            key => {
+                note.has_printf |= key == b"amdhsa.printf";
+                cursor.skip()?;
+            }
+        }
+    }
+    Ok(note)
+}
+
+fn kernel<'a>(cursor: &mut Cursor<'a>) -> Result<Stated<'a>, Unexpected> {
+    let mut kernel = Stated::default();
+    for _ in 0..cursor.map()? {
+        match cursor.string()? {
+            b".name" => kernel.name = text(cursor.string()?),
+            b".symbol" => kernel.symbol = cursor.string()?.into(),
+            b".vgpr_count" => kernel.vgprs = Some(cursor.u32()?),
+            b".agpr_count" => kernel.agprs = Some(cursor.u32()?),
+            b".sgpr_count" => kernel.sgprs = Some(cursor.u32()?),
+            b".group_segment_fixed_size" => kernel.lds = Some(cursor.u32()?),
+            b".private_segment_fixed_size" => kernel.scratch = Some(cursor.u32()?),
+            b".uses_dynamic_stack" => {
+                kernel.dynamic_stack = Some(cursor.boolean().or_else(|_| Ok(cursor.u32()? != 0))?);
+            }
+            b".vgpr_spill_count" => kernel.vgpr_spills = Some(cursor.u32()?),
+            b".sgpr_spill_count" => kernel.sgpr_spills = Some(cursor.u32()?),
+            b".kernarg_segment_size" => kernel.kernarg_size = Some(cursor.u32()?),
+            b".wavefront_size" => kernel.wave_size = Some(cursor.u32()?),
+            b".max_flat_workgroup_size" => kernel.max_workgroup = Some(cursor.u32()?),
+            b".reqd_workgroup_size" => {
+                kernel.required_workgroup = workgroup_size(&list(cursor, Cursor::u32)?);
+            }
+            _ => drop(cursor.skip()?),
+        }
+    }
+    Ok(kernel)
+}
+
+/// A size of zero stands for no requirement.
+fn workgroup_size(dimensions: &[u32]) -> Option<u32> {
+    dimensions.iter().copied().reduce(u32::saturating_mul).filter(|&size| size > 0)
+}

@@ -1,0 +1,153 @@
+//! Patterns that pick kernels by name and by target.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::str::FromStr;
+
+use gfxlink_abi::names::demangle;
+use gfxlink_abi::target::Processor;
+
+/// Text in which `*` stands for any run of characters and `?` for one.
+///
+/// Brackets and braces are plain, since C++ names are full of them.
+fn matches_whole(pattern: &str, text: &str) -> bool {
+    let (pattern, text) = (pattern.as_bytes(), text.as_bytes());
+    let (mut p, mut t, mut retry) = (0, 0, None);
+    while t < text.len() {
+        match pattern.get(p) {
+            Some(b'*') => (p, retry) = (p + 1, Some((p + 1, t))),
+            Some(&byte) if byte == b'?' || byte == text[t] => (p, t) = (p + 1, t + 1),
+            _ => match retry {
+                Some((after_star, from)) => {
+                    (p, t, retry) = (after_star, from + 1, Some((after_star, from + 1)));
+                }
+                None => return false,
+            },
+        }
+    }
+    pattern[p..].iter().all(|&byte| byte == b'*')
+}
+
+/// A demangled name without its return type and parameters: `ns::scan<4>` of `void ns::scan<4>(int*)`.
+pub fn without_signature(name: &str) -> &str {
+    let (mut depth, mut end) = (0, name.len());
+    for (at, c) in name.char_indices().rev() {
+        match c {
+            ')' | '>' | '}' | ']' => depth += 1,
+            '(' | '<' | '{' | '[' => {
+                depth -= 1;
+                if depth == 0 && end == name.len() && name.ends_with(')') {
+                    end = at;
+                }
+            }
+            // Only a template's name states its return type.
+            ' ' if depth == 0 && end < name.len() && name[..end].ends_with('>') => {
+                return &name[at + 1..end];
+            }
+            _ => {}
+        }
+    }
+    if end == 0 { name } else { &name[..end] }
+}
+
+/// A pattern for kernel names, with the wildcards `*` and `?`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NamePattern(String);
+
+impl NamePattern {
+    /// Matches a whole name: mangled, demangled, or demangled without its signature and, if the
+    /// pattern has none, its template arguments.
+    pub fn whole(pattern: &str) -> Self {
+        Self(pattern.into())
+    }
+
+    /// Matches any part of the mangled or demangled name.
+    pub fn part(pattern: &str) -> Self {
+        Self(format!("*{pattern}*"))
+    }
+
+    /// Whether it matches the kernel with this mangled name.
+    pub fn matches(&self, mangled: &str) -> bool {
+        matches_whole(&self.0, mangled) || self.matches_demangled(&demangle(mangled))
+    }
+
+    pub(crate) fn matches_demangled(&self, name: &str) -> bool {
+        let short = without_signature(name);
+        let template = short.split('<').next().unwrap_or(short);
+        [template, short, name].iter().any(|form| matches_whole(&self.0, form))
+    }
+}
+
+impl fmt::Display for NamePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A pattern for targets: `gfx90a` with any features, `gfx90a:xnack-`, or `gfx11*`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TargetPattern(String);
+
+impl TargetPattern {
+    /// Whether it matches a target such as `gfx90a:sramecc+:xnack-`.
+    pub fn matches(&self, target: &str) -> bool {
+        let (mut wanted, mut found) = (self.0.split(':'), target.split(':'));
+        let processor = wanted.next().unwrap_or_default();
+        let processor = Processor::from_name(processor).map_or(processor, |known| known.name());
+        matches_whole(processor, found.next().unwrap_or_default())
+            && wanted.all(|feature| found.clone().any(|has| matches_whole(feature, has)))
+    }
+}
+
+impl FromStr for TargetPattern {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(Self(text.trim().to_ascii_lowercase()))
+    }
+}
+
+impl fmt::Display for TargetPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_name_has_several_forms() {
+        let matches = |pattern| NamePattern::whole(pattern).matches("_ZN2ns5applyILi64EEEvPi");
+        for pattern in
+            ["*", "ns::apply", "ns::apply<64>", "void ns::apply<64>(int*)", "_ZN2ns*", "ns::a?p*"]
+        {
+            assert!(matches(pattern), "{pattern}");
+        }
+        for pattern in ["apply", "ns::app", "ns::apply<32>", ""] {
+            assert!(!matches(pattern), "{pattern}");
+        }
+        assert!(NamePattern::part("ply<6").matches("_ZN2ns5applyILi64EEEvPi"));
+    }
+
+    #[test]
+    fn a_signature_is_cut_at_the_outermost_brackets() {
+        assert_eq!(
+            without_signature("void f<void (*)(int), 2>(g<int>, void (*)())"),
+            "f<void (*)(int), 2>"
+        );
+        assert_eq!(without_signature("(anonymous namespace)::f(int)"), "(anonymous namespace)::f");
+        assert_eq!(without_signature("operator new(unsigned long)"), "operator new");
+        assert_eq!(without_signature("plain name"), "plain name");
+    }
+
+    #[test]
+    fn a_target_pattern_leaves_unnamed_features_open() {
+        let matches =
+            |pattern: &str, target| pattern.parse::<TargetPattern>().unwrap().matches(target);
+        assert!(matches("gfx90a", "gfx90a:sramecc+:xnack-") && matches("fiji", "gfx803"));
+        assert!(matches("GFX9*:xnack-", "gfx90a:sramecc+:xnack-"));
+        assert!(!matches("gfx90", "gfx90a") && !matches("gfx90a:xnack+", "gfx90a:xnack-"));
+    }
+}

@@ -1,0 +1,67 @@
+//! Kernels as CSV that is safe to open in a spreadsheet.
+
+use std::io::{self, Write};
+
+use gfxlink_abi::names::demangle;
+
+use crate::inventory::Row;
+use crate::{terminal, words};
+
+type Column = (&'static str, fn(&Row) -> String);
+
+const COLUMNS: &[Column] = &[
+    ("file", |row| text(&row.origin.file)),
+    ("place", |row| text(&row.origin.place)),
+    ("target", |row| text(&row.kernel.target)),
+    ("name", |row| text(&row.kernel.name)),
+    ("demangled", |row| text(&demangle(&row.kernel.name))),
+    ("vgprs", |row| row.kernel.vgprs.to_string()),
+    ("agprs", |row| row.kernel.agprs.to_string()),
+    ("sgprs", |row| row.kernel.sgprs.to_string()),
+    ("lds", |row| row.kernel.lds.to_string()),
+    ("scratch", |row| row.kernel.scratch.to_string()),
+    ("dynamic_stack", |row| optional(row.kernel.dynamic_stack)),
+    ("vgpr_spills", |row| optional(row.kernel.vgpr_spills)),
+    ("sgpr_spills", |row| optional(row.kernel.sgpr_spills)),
+    ("code_size", |row| optional(row.kernel.code_size)),
+    ("wave_size", |row| optional(row.kernel.wave_size)),
+    ("workgroup_min", |row| optional(row.kernel.workgroup_min)),
+    ("workgroup_max", |row| optional(row.kernel.workgroup_max)),
+    ("occupancy", |row| optional(row.kernel.occupancy)),
+    ("max_occupancy", |row| optional(row.kernel.max_occupancy)),
+    ("limited_by", |row| text(&words::list(&row.kernel.limited_by))),
+    ("next_step", |row| text(&optional(row.kernel.next_step))),
+];
+
+fn optional(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// Always quoted, since some spreadsheets also split at semicolons. A spreadsheet runs a cell that
+/// starts like a formula even then, unless an apostrophe comes first.
+fn text(value: &str) -> String {
+    let value = terminal::plain(value);
+    let guard = if value.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("\"{guard}{}\"", value.replace('"', "\"\""))
+}
+
+pub(super) fn write(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
+    let titles: Vec<_> = COLUMNS.iter().map(|&(title, _)| title).collect();
+    writeln!(out, "{}", titles.join(","))?;
+    rows.iter().try_for_each(|row| {
+        let cells: Vec<_> = COLUMNS.iter().map(|(_, cell)| cell(row)).collect();
+        writeln!(out, "{}", cells.join(","))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::text;
+
+    #[test]
+    fn formulas_quotes_and_line_breaks_stay_text() {
+        assert_eq!(text("=cmd|' /C calc'!A0"), "\"'=cmd|' /C calc'!A0\"");
+        assert_eq!(text(" @SUM(1)"), "\"' @SUM(1)\"");
+        assert_eq!(text("\t=a\",\r\nb"), r#""\t=a"",\r\nb""#);
+    }
+}

@@ -1,0 +1,73 @@
+//! Kernels as tables for people.
+
+use std::collections::BTreeMap;
+
+use gfxlink_abi::names::demangle;
+use gfxlink_inspect::kernel::Kernel;
+use gfxlink_inspect::limiter::Limiter;
+
+use crate::inventory::Row;
+use crate::table::{Column, Table};
+use crate::words::{self, or_dash};
+
+pub(super) fn listing(rows: &[Row], whole_names: bool) -> Table {
+    let names =
+        [Column::left("KERNEL").elastic(), Column::left("FILE").elastic(), Column::left("TARGET")];
+    let counts =
+        ["VGPR", "AGPR", "SGPR", "LDS", "SCRATCH", "SPILLS", "CODE", "WAVES"].map(Column::right);
+    let advice = ["LIMIT", "NEXT STEP"].map(Column::left);
+    let mut table = Table::new(names.into_iter().chain(counts).chain(advice));
+    let one_file = rows.iter().all(|row| row.origin.file == rows[0].origin.file);
+    for Row { origin, kernel } in rows {
+        let waves = kernel.occupancy.zip(kernel.max_occupancy);
+        table.row([
+            if whole_names {
+                demangle(&kernel.name).into()
+            } else {
+                words::short_name(&kernel.name)
+            },
+            if one_file { String::new() } else { origin.file.clone() },
+            kernel.target.clone(),
+            kernel.vgprs.to_string(),
+            kernel.agprs.to_string(),
+            kernel.sgprs.to_string(),
+            kernel.lds.to_string(),
+            format!(
+                "{}{}",
+                kernel.scratch,
+                if kernel.dynamic_stack == Some(true) { "+" } else { "" }
+            ),
+            or_dash(kernel.spills()),
+            or_dash(kernel.code_size),
+            or_dash(waves.map(|(waves, most)| format!("{waves}/{most}"))),
+            words::list(&kernel.limited_by),
+            kernel.next_step.map(|step| step.to_string()).unwrap_or_default(),
+        ]);
+    }
+    table
+}
+
+/// For each target, how many kernels there are of each kind.
+pub(super) fn summary(rows: &[Row]) -> Table {
+    type Kind = (&'static str, fn(&Kernel) -> bool);
+    let kinds: [Kind; 7] = [
+        ("KERNELS", |_| true),
+        ("SPILL", |kernel| kernel.spills() > Some(0)),
+        ("USE SCRATCH", |kernel| kernel.scratch > 0 || kernel.dynamic_stack == Some(true)),
+        ("ALL WAVES", |kernel| kernel.occupancy.is_some() && kernel.limited_by.is_empty()),
+        ("VGPR-BOUND", |kernel| kernel.limited_by.contains(&Limiter::Vgprs)),
+        ("SGPR-BOUND", |kernel| kernel.limited_by.contains(&Limiter::Sgprs)),
+        ("LDS-BOUND", |kernel| kernel.limited_by.contains(&Limiter::Lds)),
+    ];
+    let mut by_target = BTreeMap::<&str, [usize; 7]>::new();
+    for Row { kernel, .. } in rows {
+        let counts = by_target.entry(&kernel.target).or_default();
+        counts.iter_mut().zip(kinds).for_each(|(count, (_, is))| *count += usize::from(is(kernel)));
+    }
+    let titles = kinds.map(|(title, _)| Column::right(title));
+    let mut table = Table::new([Column::left("TARGET")].into_iter().chain(titles));
+    for (target, counts) in by_target {
+        table.row([target.to_owned()].into_iter().chain(counts.map(|count| count.to_string())));
+    }
+    table
+}

@@ -1,0 +1,127 @@
+//! The kernels of the files on a command line, filtered and ordered.
+
+use std::cmp::Reverse;
+use std::path::PathBuf;
+
+use gfxlink_abi::code_object::CodeObject;
+use gfxlink_abi::names::demangle;
+use gfxlink_inspect::kernel::{self, Kernel};
+use gfxlink_inspect::pattern::{NamePattern, without_signature};
+use serde::Serialize;
+
+use crate::binaries::{self, Origin, Scan, Selection};
+use crate::{terminal, words};
+
+/// The flags that pick kernels.
+#[derive(clap::Args)]
+pub(crate) struct Filter {
+    /// Only kernels with this in their mangled or demangled name; * and ? are wildcards
+    #[arg(long = "name", value_name = "TEXT", value_parser = |text: &str| Ok::<_, String>(NamePattern::part(text)))]
+    names: Vec<NamePattern>,
+    #[command(flatten)]
+    pub(crate) selection: Selection,
+}
+
+impl Filter {
+    pub(crate) fn has_names(&self) -> bool {
+        !self.names.is_empty()
+    }
+
+    pub(crate) fn includes(&self, kernel: &Kernel) -> bool {
+        self.selection.includes(&kernel.target)
+            && (self.names.is_empty() || self.names.iter().any(|name| name.matches(&kernel.name)))
+    }
+
+    /// The chosen kernels of one code object.
+    pub(crate) fn kernels(&self, object: &CodeObject) -> Result<Vec<Kernel>, String> {
+        let mut kernels = kernel::kernels(object)?;
+        kernels.retain(|kernel| self.includes(kernel));
+        Ok(kernels)
+    }
+
+    /// Says why code objects gave no kernel.
+    pub(crate) fn explain_emptiness(&self) {
+        match &self.names[..] {
+            [] => terminal::note("the code objects hold no kernels"),
+            names => {
+                terminal::note(format_args!("no kernel's name matches {}", words::list(names)))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub(crate) struct Row<'a> {
+    #[serde(flatten)]
+    pub(crate) origin: &'a Origin,
+    #[serde(flatten)]
+    pub(crate) kernel: &'a Kernel,
+}
+
+pub(crate) fn read(paths: &[PathBuf], filter: &Filter) -> Scan<Vec<Kernel>> {
+    let scan = binaries::scan(paths, &filter.selection, |object| filter.kernels(object));
+    if !scan.found.is_empty() && scan.found.iter().all(|(_, kernels)| kernels.is_empty()) {
+        filter.explain_emptiness();
+    }
+    scan
+}
+
+pub(crate) fn rows(scan: &Scan<Vec<Kernel>>) -> Vec<Row<'_>> {
+    let groups = scan.found.iter();
+    groups
+        .flat_map(|(origin, kernels)| kernels.iter().map(move |kernel| Row { origin, kernel }))
+        .collect()
+}
+
+/// An order of kernels. Counts go from high to low, and occupancy from low to high.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Order {
+    Worst,
+    File,
+    Name,
+    Target,
+    Vgprs,
+    Agprs,
+    Sgprs,
+    Lds,
+    Scratch,
+    Spills,
+    CodeSize,
+    Occupancy,
+}
+
+impl Order {
+    pub(crate) fn sort(self, rows: &mut [Row]) {
+        let mut by_count =
+            |count: fn(&Kernel) -> u64| rows.sort_by_key(|row| Reverse(count(row.kernel)));
+        match self {
+            Self::File => {}
+            Self::Vgprs => by_count(|kernel| kernel.vgprs.into()),
+            Self::Agprs => by_count(|kernel| kernel.agprs.into()),
+            Self::Sgprs => by_count(|kernel| kernel.sgprs.into()),
+            Self::Lds => by_count(|kernel| kernel.lds.into()),
+            Self::Scratch => by_count(|kernel| kernel.scratch.into()),
+            Self::Spills => by_count(|kernel| kernel.spills().unwrap_or(0).into()),
+            Self::CodeSize => by_count(|kernel| kernel.code_size.unwrap_or(0)),
+            Self::Occupancy => rows.sort_by_key(|row| row.kernel.occupancy.unwrap_or(u32::MAX)),
+            Self::Name => rows.sort_by_cached_key(|row| {
+                without_signature(&demangle(&row.kernel.name)).to_owned()
+            }),
+            Self::Target => rows.sort_by_key(|row| &row.kernel.target),
+            Self::Worst => rows.sort_by_cached_key(|row| Reverse(badness(row.kernel))),
+        }
+    }
+}
+
+/// Vector spills go to memory, so they come first; then the share of wave slots left empty.
+fn badness(kernel: &Kernel) -> [u32; 5] {
+    let waves = kernel.occupancy.zip(kernel.max_occupancy);
+    let idle = waves.map_or(0, |(waves, most)| 1000 - 1000 * waves / most);
+    [
+        kernel.vgpr_spills.unwrap_or(0),
+        idle,
+        kernel.scratch,
+        kernel.sgpr_spills.unwrap_or(0),
+        kernel.vgprs,
+    ]
+}

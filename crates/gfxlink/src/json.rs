@@ -1,0 +1,26 @@
+//! Results as JSON.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::failure::Outcome;
+use crate::terminal;
+
+/// Raised when a key goes away or changes its meaning; new keys may appear at any time.
+pub(crate) const SCHEMA: u32 = 1;
+
+/// Prints the fields of `body` as one object, after the schema number.
+pub(crate) fn print(body: &impl Serialize) -> Outcome {
+    #[derive(Serialize)]
+    struct Versioned<'a, T> {
+        schema: u32,
+        #[serde(flatten)]
+        body: &'a T,
+    }
+    let mut out = terminal::stdout();
+    serde_json::to_writer(&mut out, &Versioned { schema: SCHEMA, body })
+        .map_err(io::Error::from)?;
+    writeln!(out)?;
+    Ok(out.flush()?)
+}
