@@ -15,10 +15,13 @@
 
 pub mod code_object;
 pub mod descriptor;
+pub mod header;
 pub mod info;
+pub mod metadata;
 pub mod msgpack;
 pub mod names;
 pub mod note;
 pub mod occupancy;
+pub mod problem;
 pub mod relocation;
 pub mod target;

@@ -1,0 +1,153 @@
+//! Metadata of any dialect, from YAML or from a code object's notes, and back.
+
+use gfxlink_abi::code_object::CodeObject;
+use gfxlink_abi::metadata::{Dialect, Node, Program, Value, binary, msgpack};
+use gfxlink_abi::note::Note;
+use gfxlink_abi::problem::Problem;
+
+use crate::yaml::{self, Style};
+
+/// Metadata as it was read: the model, what is wrong with it, and how it was laid out.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Reading {
+    /// All that made sense.
+    pub program: Program,
+    /// Missing keys, wrong values and unknown keys, at their offsets in the text or note.
+    pub problems: Vec<Problem>,
+    /// Whether lines that open a block end in spaces, as up to LLVM 8.
+    padded: bool,
+}
+
+impl From<Program> for Reading {
+    fn from(program: Program) -> Self {
+        Self { program, problems: Vec::new(), padded: false }
+    }
+}
+
+impl Reading {
+    fn new(document: &Node, dialect: Dialect) -> Self {
+        let (program, problems) = Program::from_document(document, dialect);
+        Self { program, problems, padded: false }
+    }
+
+    /// The canonical YAML of the program's dialect, from `---` to `...`.
+    pub fn to_yaml(&self) -> String {
+        let style = match self.program.dialect {
+            Dialect::Runtime => Style::Flow,
+            Dialect::V2Early => Style::Early,
+            Dialect::V2 if self.padded => Style::Padded,
+            Dialect::V2 | Dialect::Stats => Style::Block,
+            _ => Style::Tagged,
+        };
+        yaml::print(&self.program.to_document(), style)
+    }
+
+    /// The data of the note that holds the program. See [`Dialect::note`].
+    pub fn to_note_data(&self) -> Vec<u8> {
+        if self.program.dialect.is_msgpack() {
+            msgpack::write(&self.program.to_document())
+        } else {
+            self.to_yaml().into_bytes()
+        }
+    }
+
+    fn join(mut self, other: Self) -> Self {
+        self.program.join(other.program);
+        self.problems.extend(other.problems);
+        self
+    }
+}
+
+/// Reads YAML of any dialect. Several documents of one dialect are joined.
+///
+/// # Errors
+/// If the text is not YAML, or its keys are those of no dialect.
+pub fn read_yaml(text: &str) -> Result<Reading, Problem> {
+    read_yaml_as(text, Dialect::detect)
+}
+
+pub(crate) fn read_yaml_as(
+    text: &str,
+    dialect_of: impl Fn(&Node) -> Option<Dialect>,
+) -> Result<Reading, Problem> {
+    let mut all: Option<Reading> = None;
+    for document in parse(text)?.iter().filter(|document| document.value != Value::Null) {
+        let unknown = "this is not kernel metadata: expected a map with the key \
+                       `amdhsa.version`, `Version` or `amd.MDVersion`";
+        let dialect = dialect_of(document).ok_or_else(|| Problem::error(document.at, unknown))?;
+        let reading = Reading::new(document, dialect);
+        all = Some(match all {
+            Some(all) if all.program.dialect != dialect => {
+                let message = format!("{dialect} metadata follows {}", all.program.dialect);
+                return Err(Problem::error(document.at, message));
+            }
+            Some(all) => all.join(reading),
+            None => reading,
+        });
+    }
+    let reading = all.ok_or_else(|| Problem::error(0, "there is no metadata here"))?;
+    let padded = reading.program.dialect == Dialect::V2
+        && ["\nKernels:         \n", "\nPrintf:          \n"]
+            .iter()
+            .any(|line| text.contains(line));
+    Ok(Reading { padded, ..reading })
+}
+
+fn parse(text: &str) -> Result<Vec<Node<'_>>, Problem> {
+    let content = text.lines().map(|line| line.trim_start().trim_start_matches("---").trim_start());
+    let first = { content }.find(|line| !line.is_empty() && !line.starts_with('#'));
+    if !(first.is_some_and(|line| line.starts_with('{')) && text.contains("amd.")) {
+        return yaml::parse_documents(text);
+    }
+    match yaml::parse_flow(text) {
+        Ok(document) => Ok(vec![document]),
+        Err(problem) => yaml::parse_documents(text).map_err(|_| problem),
+    }
+}
+
+/// Reads one note of a code object of this version; `None` if the note holds no metadata.
+///
+/// The ELF header decides between versions 3 to 6, because some compilers state 1,0 in all.
+///
+/// # Errors
+/// If the note is neither MessagePack nor YAML of a known dialect.
+pub fn read_note(note: &Note, code_object_version: u8) -> Result<Option<Reading>, Problem> {
+    if !Dialect::is_in(note) {
+        return Ok(None);
+    }
+    if note.is_metadata() {
+        let document = msgpack::read(note.data)?;
+        if !matches!(document.value, Value::Map(_)) {
+            return Err(Problem::error(0, "the metadata is not a map of keys and values"));
+        }
+        let dialect = Dialect::of_code_object(code_object_version).unwrap_or(Dialect::V3);
+        return Ok(Some(Reading::new(&document, dialect)));
+    }
+    if binary::has_magic(note.data) {
+        return Ok(Some(read_binary(note.data)));
+    }
+    let not_text = |error: std::str::Utf8Error| Problem::error(error.valid_up_to(), "not UTF-8");
+    read_yaml(str::from_utf8(note.data).map_err(not_text)?.trim_end_matches('\0')).map(Some)
+}
+
+fn read_binary(bytes: &[u8]) -> Reading {
+    let (program, problems) = binary::read(bytes);
+    Reading { problems, ..program.into() }
+}
+
+/// Reads and joins every metadata note of a code object; `None` if it has none.
+///
+/// # Errors
+/// As for [`read_note`].
+pub fn read_code_object(object: &CodeObject) -> Result<Option<Reading>, Problem> {
+    let notes = object.notes().iter().map(|note| read_note(note, object.version()));
+    let mut readings = notes.filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
+    // A file from a time of change may describe its kernels twice.
+    let newest = readings.iter().filter(|reading| !reading.program.kernels().is_empty());
+    if let Some(newest) = newest.map(|reading| reading.program.dialect).max() {
+        readings.retain(|reading| reading.program.dialect == newest);
+    }
+    let in_section = || object.section_named(binary::SECTION).map(|s| read_binary(s.data));
+    Ok(readings.into_iter().reduce(Reading::join).or_else(in_section))
+}

@@ -1,0 +1,11 @@
+//! YAML as LLVM reads and writes it.
+
+mod flow;
+mod parse;
+mod print;
+mod quote;
+mod tabs;
+
+pub(crate) use flow::parse_flow;
+pub(crate) use parse::parse_documents;
+pub(crate) use print::{Style, print};

@@ -1,0 +1,70 @@
+//! When and how LLVM quotes a string.
+
+use std::fmt::Write;
+
+/// Which release's habits to follow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Quoting {
+    /// LLVM 5 quotes a comma, but not a slash.
+    Early,
+    Block,
+    /// Inside brackets a comma must be quoted.
+    Flow,
+}
+
+pub(super) fn push_string(out: &mut String, text: &str, quoting: Quoting) {
+    let needs_escape = |c: char| c != '\t' && c.is_control() || !c.is_ascii();
+    if text.contains(needs_escape) {
+        push_escaped(out, text);
+    } else if can_be_plain(text, quoting) {
+        out.push_str(text);
+    } else {
+        out.extend(["'", &text.replace('\'', "''"), "'"]);
+    }
+}
+
+fn can_be_plain(text: &str, quoting: Quoting) -> bool {
+    let is_safe = |c: char| match c {
+        ',' => quoting == Quoting::Block,
+        '/' => quoting == Quoting::Early,
+        _ => c.is_ascii_alphanumeric() || "_-^. \t".contains(c),
+    };
+    let is_word = matches!(
+        text,
+        "" | "null" | "Null" | "NULL" | "true" | "True" | "TRUE" | "false" | "False" | "FALSE"
+    );
+    text.chars().all(is_safe)
+        && !is_word
+        && !text.starts_with([' ', '\t', '-', ','])
+        && !text.ends_with([' ', '\t'])
+        && !is_numeric(text)
+}
+
+fn is_numeric(text: &str) -> bool {
+    let in_radix = |prefix, radix| {
+        let digits = text.strip_prefix(prefix).filter(|digits: &&str| !digits.is_empty());
+        digits.is_some_and(|digits| digits.chars().all(|c| c.is_digit(radix)))
+    };
+    matches!(text, ".nan" | ".NaN" | ".NAN" | ".inf" | ".Inf" | ".INF")
+        || in_radix("0x", 16)
+        || in_radix("0o", 8)
+        || text.starts_with(|c: char| c.is_ascii_digit() || c == '.') && text.parse::<f64>().is_ok()
+}
+
+fn push_escaped(out: &mut String, text: &str) {
+    const NAMED: &str = "\\\"\0\x07\x08\t\n\x0b\x0c\r\x1b\u{85}\u{a0}\u{2028}\u{2029}";
+    const NAMES: &[u8] = b"\\\"0abtnvfreN_LP";
+    out.push('"');
+    for c in text.chars() {
+        let steers = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let _infallible = match NAMED.chars().position(|named| named == c) {
+            Some(index) => write!(out, "\\{}", NAMES[index] as char),
+            None if c.is_control() => write!(out, "\\x{:02X}", c as u32),
+            None if steers || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}') => {
+                write!(out, "\\u{:04X}", c as u32)
+            }
+            None => out.write_char(c),
+        };
+    }
+    out.push('"');
+}
