@@ -18,6 +18,7 @@ mod tests;
 mod zip;
 
 use std::fmt;
+use std::ops::Deref;
 
 use gfxlink_abi::code_object::{CodeObject, CodeObjectError};
 use rayon::prelude::*;
@@ -30,9 +31,14 @@ use part::{Content, Expect, Label, Part};
 const MAX_DEPTH: usize = 16;
 /// Parts that inflate to more than this are taken one at a time, whatever the number of cores.
 const LARGE_PART: u64 = 256 << 20;
+/// Smaller parts share their pages with their neighbours.
+const WORTH_A_VIEW: usize = 64 << 10;
 
 /// The default of [`Options::max_inflated`].
 pub const DEFAULT_MAX_INFLATED: u64 = 8 << 30;
+
+/// A file's bytes, and whatever keeps them in memory.
+pub type View = Box<dyn Deref<Target = [u8]>>;
 
 /// How to walk a file.
 #[derive(Clone, Copy)]
@@ -41,14 +47,14 @@ pub struct Options<'a> {
     /// The most bytes that a compressed part, with the parts around it, may inflate to. All the
     /// parts of a file may together inflate to this plus 1,000 times the file's size.
     pub max_inflated: u64,
-    /// Told of each piece that will not be read again, so that its pages can be given back. Pieces
-    /// of inflated data are among them.
-    pub finished: &'a (dyn Fn(&[u8]) + Sync),
+    /// Gives another view of the same file. Large code objects are then each read through one that
+    /// is dropped afterwards, so that the pages of a mapped file do not pile up in memory.
+    pub reopen: &'a (dyn Fn() -> Option<View> + Sync),
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { max_inflated: DEFAULT_MAX_INFLATED, finished: &|_| {} }
+        Self { max_inflated: DEFAULT_MAX_INFLATED, reopen: &|| None }
     }
 }
 
@@ -132,7 +138,7 @@ pub fn walk<T: Send>(
     visit: impl Fn(&CodeObject) -> Result<T, String> + Sync,
 ) -> Vec<(Place, Found<T>)> {
     let inflater = Inflater::new(options.max_inflated, bytes.len());
-    let walker = Walker { visit: &visit, finished: options.finished, inflater };
+    let walker = Walker { visit: &visit, file: bytes, reopen: options.reopen, inflater };
     walker.bytes(bytes, Expect::Anything, Level::default())
 }
 
@@ -140,7 +146,8 @@ type Findings<T> = Vec<(Place, Found<T>)>;
 
 struct Walker<'w, T> {
     visit: &'w (dyn Fn(&CodeObject) -> Result<T, String> + Sync),
-    finished: &'w (dyn Fn(&[u8]) + Sync),
+    file: &'w [u8],
+    reopen: &'w (dyn Fn() -> Option<View> + Sync),
     inflater: Inflater,
 }
 
@@ -165,13 +172,9 @@ impl<T: Send> Walker<'_, T> {
             (Expect::Bundle, _) => bundle::parts(bytes),
             (Expect::OffloadBinary, _) => offload::parts(bytes),
             (Expect::Series, _) | (_, Some(Format::Series)) => {
-                Ok(search::series(bytes, &self.inflater, self.finished))
+                Ok(search::series(bytes, &self.inflater))
             }
-            (_, Some(Format::CodeObject)) => {
-                let found = self.code_object(bytes);
-                (self.finished)(bytes);
-                return level.only(found);
-            }
+            (_, Some(Format::CodeObject)) => return level.only(self.code_object(bytes)),
             (_, Some(Format::Bitcode)) => return level.only(Found::Skipped(Skipped::Bitcode)),
             (_, Some(Format::SpirV)) => return level.only(Found::Skipped(Skipped::SpirV)),
             (Expect::Code, None | Some(Format::Host)) => {
@@ -183,12 +186,10 @@ impl<T: Send> Walker<'_, T> {
             (_, Some(Format::Zip)) => zip::parts(bytes),
             (Expect::Recognised, None) => Ok(Vec::new()),
         };
-        let findings = match parts.and_then(|parts| part::without_overlap(parts, bytes)) {
+        match parts.and_then(|parts| part::without_overlap(parts, bytes)) {
             Ok(parts) => self.parts(parts, &level),
             Err(cause) => level.only(Found::Unreadable(cause)),
-        };
-        (self.finished)(bytes);
-        findings
+        }
     }
 
     fn code_object(&self, bytes: &[u8]) -> Found<T> {
@@ -219,11 +220,22 @@ impl<T: Send> Walker<'_, T> {
             _ if level.depth > MAX_DEPTH => level.only(Found::Unreadable(format!(
                 "containers are nested more than {MAX_DEPTH} deep"
             ))),
-            Content::Plain(bytes, expect) => self.bytes(bytes, expect, level),
+            Content::Plain(bytes, expect) => match self.reopened(bytes, expect) {
+                Some((view, start)) => self.bytes(&view[start..][..bytes.len()], expect, level),
+                None => self.bytes(bytes, expect, level),
+            },
             Content::Packed(packed, expect) => self.packed(&packed, expect, level),
             Content::Skipped(skipped) => level.only(Found::Skipped(skipped)),
             Content::Unreadable(cause) => level.only(Found::Unreadable(cause)),
         }
+    }
+
+    /// A new view of the file and the place of `part` in it, if `part` is worth one.
+    fn reopened(&self, part: &[u8], expect: Expect) -> Option<(View, usize)> {
+        let is_worth_it =
+            part.len() >= WORTH_A_VIEW && matches!(expect, Expect::Code | Expect::Embedded);
+        let start = self.file.element_offset(part.first()?).filter(|_| is_worth_it)?;
+        Some(((self.reopen)().filter(|view| view.len() == self.file.len())?, start))
     }
 
     fn packed(&self, packed: &Packed, expect: Expect, level: Level) -> Findings<T> {
@@ -231,9 +243,7 @@ impl<T: Send> Walker<'_, T> {
         {
             return Vec::new();
         }
-        let inflated = self.inflater.inflate(packed, level.inflated);
-        (self.finished)(packed.data);
-        match inflated {
+        match self.inflater.inflate(packed, level.inflated) {
             Ok(bytes) => {
                 let inflated = level.inflated + packed.size;
                 self.bytes(&bytes, expect, Level { inflated, ..level })

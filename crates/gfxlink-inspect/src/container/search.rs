@@ -17,11 +17,7 @@ fn at<'a>(offset: usize, content: Content<'a>) -> Part<'a> {
 
 /// The items of a series. Compressed data can contain any magic, so each item's own length leads
 /// to the next; a magic is searched for only to recover from damage.
-pub(super) fn series<'a>(
-    bytes: &'a [u8],
-    inflater: &Inflater,
-    finished: &dyn Fn(&[u8]),
-) -> Vec<Part<'a>> {
+pub(super) fn series<'a>(bytes: &'a [u8], inflater: &Inflater) -> Vec<Part<'a>> {
     let mut parts = Vec::new();
     let (mut offset, mut damaged) = (0, 0);
     while let Some(zeros) = bytes[offset..].iter().position(|&byte| byte != 0) {
@@ -36,7 +32,6 @@ pub(super) fn series<'a>(
             (Content::Unreadable(cause), next.unwrap_or(rest.len()))
         });
         parts.push(at(start, content));
-        finished(&bytes[offset..start + length]);
         offset = start + length;
     }
     if let [only] = &mut parts[..] {

@@ -202,3 +202,11 @@ fn damaged_containers_never_panic_and_are_often_noticed() {
         assert!(mutations(&original, 5).take(500).filter(is_noticed).count() > 25);
     }
 }
+
+#[test]
+fn a_large_code_object_is_read_through_a_view_of_its_own() {
+    let padded = |last| [container("gfx900.co"), vec![0; WORTH_A_VIEW], vec![last]].concat();
+    let file = |last| bundle_of(&[("hip-amdgcn-amd-amdhsa--gfx900", &padded(last))]);
+    let options = Options { reopen: &|| Some(Box::new(file(2))), ..Options::default() };
+    assert!(walk_with(&file(1), &options)[0].1 == Found::Code(padded(2)));
+}

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use gfxlink_abi::code_object::CodeObject;
-use gfxlink_inspect::container::{self, Found, Options};
+use gfxlink_inspect::container::{self, Found, Options, View};
 use gfxlink_inspect::kernel::target_name;
 use gfxlink_inspect::pattern::TargetPattern;
 
@@ -125,7 +125,12 @@ impl<'a, T: Send> Scanner<'a, T> {
 
     /// Whether the file holds anything for a GPU, readable or not.
     fn add_file(&mut self, path: &Path, contents: &Contents) -> bool {
+        let reopen = || match contents {
+            Contents::Mapped(_) => Some(Box::new(input::open(path).ok()?) as View),
+            Contents::Read(_) => None,
+        };
         let mut options = Options::default();
+        options.reopen = &reopen;
         options.max_inflated = self.selection.max_inflated.unwrap_or(options.max_inflated);
         let (selection, visit, progress) = (self.selection, self.visit, &self.progress);
         let findings = container::walk(contents, &options, |object| {
