@@ -20,6 +20,10 @@ enum Command {
     /// Link objects, archives and bitcode into a code object; takes ld's flags
     Link(commands::link::Args),
     // Building.
+    /// Print the flags that switch a HIP build to this gfxlink
+    Flags(commands::flags::Args),
+    /// Show or clear the cache of compiled bitcode
+    Cache(commands::cache::Args),
 
     // Looking inside binaries.
     /// List each kernel's registers, LDS, scratch and occupancy, and what limits it
@@ -33,6 +37,8 @@ fn run(command: Command) -> Outcome {
     match command {
         Command::Link(args) => commands::link::run(args),
         // Building.
+        Command::Flags(args) => commands::flags::run(args),
+        Command::Cache(args) => commands::cache::run(args),
 
         // Looking inside binaries.
         Command::Kernels(args) => commands::kernels::run(args),

@@ -2,6 +2,7 @@
 //! has no interface for other Rust code.
 
 mod binaries;
+mod cache_location;
 mod cli;
 mod commands;
 mod failure;

@@ -1,6 +1,8 @@
 //! The commands, a module each: its `Args` and a `run` that takes them.
 
 // Building.
+pub(crate) mod cache;
+pub(crate) mod flags;
 pub(crate) mod link;
 
 // Looking inside binaries.

@@ -1,0 +1,35 @@
+//! Where the cache of compiled bitcode is, and how large it may grow.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use gfxlink_codegen::Cache;
+
+use crate::failure::{Failure, Outcome};
+
+const SIZE_VARIABLE: &str = "GFXLINK_CACHE_SIZE";
+
+/// An environment variable that is set and not empty.
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// gfxlink's folder in the one that an XDG variable names, or in its default below the home.
+pub(crate) fn user_folder(xdg_variable: &str, default: &str) -> Option<PathBuf> {
+    let named = variable(xdg_variable).filter(|path| path.is_absolute());
+    Some(named.or_else(|| Some(env::home_dir()?.join(default)))?.join("gfxlink"))
+}
+
+/// The cache in `folder`, or where the environment puts it. A user without a home has none.
+pub(crate) fn cache(folder: Option<&Path>) -> Outcome<Option<Cache>> {
+    let limit = match variable(SIZE_VARIABLE) {
+        None => Cache::DEFAULT_LIMIT,
+        Some(text) => parse_size::parse_size(text.to_string_lossy().trim()).map_err(|_| {
+            let text = text.display();
+            Failure::Usage(format!("{SIZE_VARIABLE} is `{text}`, not a size such as 500MB or 2GiB"))
+        })?,
+    };
+    let folder = folder.map(Path::to_owned).or_else(|| variable("GFXLINK_CACHE_DIR"));
+    let folder = folder.or_else(|| user_folder("XDG_CACHE_HOME", ".cache"));
+    Ok(folder.map(|folder| Cache::new(folder, limit)))
+}

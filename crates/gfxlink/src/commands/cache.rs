@@ -1,0 +1,69 @@
+//! `gfxlink cache`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use indicatif::BinaryBytes;
+use serde::Serialize;
+
+use crate::failure::{Failure, Outcome};
+use crate::{cache_location, json, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// What to do
+    #[arg(value_enum, default_value = "show")]
+    action: Action,
+    /// The cache's folder [default: $GFXLINK_CACHE_DIR, else gfxlink in the user's cache folder]
+    #[arg(long, value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    /// Print as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Action {
+    /// Print its folder, size and limit
+    Show,
+    /// Remove every entry
+    Clear,
+}
+
+#[derive(Serialize)]
+struct State {
+    path: String,
+    entries: u64,
+    size: u64,
+    limit: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    freed: Option<u64>,
+}
+
+pub(crate) fn run(args: Args) -> Outcome {
+    let homeless =
+        || Failure::Usage("there is no home folder: name the cache with --cache-dir".into());
+    let cache = cache_location::cache(args.cache_dir.as_deref())?.ok_or_else(homeless)?;
+    let failed = |error| Failure::at(cache.folder(), error);
+    let cleared =
+        (args.action == Action::Clear).then(|| cache.clear()).transpose().map_err(failed)?;
+    let usage = cache.usage().map_err(failed)?;
+    let state = State {
+        path: cache.folder().display().to_string(),
+        entries: usage.entries,
+        size: usage.bytes,
+        limit: cache.limit(),
+        freed: cleared.map(|cleared| cleared.bytes),
+    };
+    if args.json {
+        return json::print(&state);
+    }
+    let mut out = terminal::stdout();
+    writeln!(out, "folder   {}", terminal::plain(&state.path))?;
+    writeln!(out, "entries  {}", state.entries)?;
+    writeln!(out, "size     {} of {}", BinaryBytes(state.size), BinaryBytes(state.limit))?;
+    if let Some(freed) = state.freed {
+        writeln!(out, "freed    {}", BinaryBytes(freed))?;
+    }
+    Ok(out.flush()?)
+}

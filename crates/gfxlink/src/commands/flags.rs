@@ -1,0 +1,121 @@
+//! `gfxlink flags`.
+
+use std::io::{self, Write};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde::Serialize;
+
+use crate::failure::{Failure, Outcome};
+use crate::{cache_location, json, terminal};
+
+/// The name that `-fuse-ld=gfxlink` looks for, which Cargo cannot give to a program.
+const FUSE_LD_NAME: &str = "ld.gfxlink";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// For the old offload driver and --offload-device-only, which look for `lld` in a -B folder
+    #[arg(long)]
+    old_driver: bool,
+    /// Let the build system generate code; the flags then go on the compile lines too
+    #[arg(long)]
+    objects: bool,
+    /// The folder for -B, made if need be [default: one in the user's data folder]
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
+    /// Print the compile flags and the link flags apart, as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Flags {
+    compile: Vec<String>,
+    link: Vec<String>,
+}
+
+pub(crate) fn run(args: Args) -> Outcome {
+    let program = env::current_exe();
+    let program =
+        program.map_err(|error| Failure::Error(format!("cannot find gfxlink: {error}")))?;
+    // An installation that cannot be written to has this name in the -B folder only.
+    let _ = symlink(program.file_name().unwrap_or_default(), program.with_file_name(FUSE_LD_NAME));
+
+    let sibling = program.with_file_name("ld-gfxlink");
+    let link = if args.old_driver {
+        vec![format!("-B{}", text(&linker_folder(&program, args.dir)?)?)]
+    } else {
+        let linker = match sibling.is_file() {
+            true => sibling,
+            false => linker_folder(&program, args.dir)?.join(FUSE_LD_NAME),
+        };
+        vec!["-Xoffload-compiler".into(), format!("--ld-path={}", text(&linker)?)]
+    };
+    let compile = ["-fno-offload-lto", "-Xarch_device", "-mllvm=-amdgpu-enable-object-linking"];
+    let compile = compile.into_iter().filter(|_| args.objects).map(String::from).collect();
+    let flags = Flags { compile, link };
+    if args.json {
+        return json::print(&flags);
+    }
+
+    let mut words: Vec<_> = flags.compile.iter().chain(&flags.link).map(|w| quoted(w)).collect();
+    if args.objects {
+        // One line then serves for compiling and linking, each of which ignores a part.
+        words.insert(0, "--start-no-unused-arguments".into());
+        words.push("--end-no-unused-arguments".into());
+    }
+    let mut out = terminal::stdout();
+    writeln!(out, "{}", words.join(" "))?;
+    Ok(out.flush()?)
+}
+
+fn text(path: &Path) -> Outcome<&str> {
+    let printable = path.to_str().filter(|text| terminal::plain(text) == *text);
+    printable.ok_or_else(|| Failure::at(path, "this path cannot be printed as a flag"))
+}
+
+/// Unquoted wherever that is safe, since `$(gfxlink flags)` does not remove quotes.
+fn quoted(word: &str) -> String {
+    let is_plain =
+        word.chars().all(|c| !c.is_ascii() || c.is_alphanumeric() || "-_=+./:,@%".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// A folder in which `lld` is this program. It has no `ld.lld`, which would capture the host link.
+fn linker_folder(program: &Path, chosen: Option<PathBuf>) -> Outcome<PathBuf> {
+    // Each installation has a folder of its own, named after its place.
+    let own = || {
+        let place = program.parent()?.strip_prefix("/").ok()?;
+        Some(
+            cache_location::user_folder("XDG_DATA_HOME", ".local/share")?
+                .join("linkers")
+                .join(place),
+        )
+    };
+    let homeless = || Failure::Usage("there is no home folder: name a folder with --dir".into());
+    let folder = chosen.or_else(own).ok_or_else(homeless)?;
+    let made = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize());
+    let folder =
+        made.map_err(|error| Failure::at(&folder, format_args!("cannot make: {error}")))?;
+    for name in ["lld", FUSE_LD_NAME] {
+        let link = folder.join(name);
+        point(&link, program)
+            .map_err(|error| Failure::at(&link, format_args!("cannot make: {error}")))?;
+    }
+    Ok(folder)
+}
+
+/// Makes `link` lead to `program`. It replaces only a link to some gfxlink, never a real `lld`.
+fn point(link: &Path, program: &Path) -> io::Result<()> {
+    let leads_there = || link.canonicalize().is_ok_and(|target| target == program);
+    if leads_there() {
+        return Ok(());
+    }
+    if fs::read_link(link).is_ok_and(|old| old.ends_with("gfxlink") || old.ends_with("ld-gfxlink"))
+    {
+        fs::remove_file(link)?;
+    }
+    // Another job of the same build may be making it too.
+    symlink(program, link).or_else(|error| if leads_there() { Ok(()) } else { Err(error) })
+}
