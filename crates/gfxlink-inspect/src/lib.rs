@@ -16,7 +16,10 @@
 //! assert_eq!(targets, ["gfx1100", "gfx900"]);
 //! ```
 
+pub mod budget;
+pub mod check;
 pub mod container;
+pub mod diff;
 pub mod kernel;
 pub mod limiter;
 pub mod pattern;

@@ -1,8 +1,6 @@
 //! Patterns that pick kernels by name and by target.
 
-use std::convert::Infallible;
 use std::fmt;
-use std::str::FromStr;
 
 use gfxlink_abi::names::demangle;
 use gfxlink_abi::target::Processor;
@@ -68,13 +66,13 @@ impl NamePattern {
 
     /// Whether it matches the kernel with this mangled name.
     pub fn matches(&self, mangled: &str) -> bool {
-        matches_whole(&self.0, mangled) || self.matches_demangled(&demangle(mangled))
+        matches_whole(&self.0, mangled) || self.matches_either(mangled, &demangle(mangled))
     }
 
-    pub(crate) fn matches_demangled(&self, name: &str) -> bool {
+    pub(crate) fn matches_either(&self, mangled: &str, name: &str) -> bool {
         let short = without_signature(name);
         let template = short.split('<').next().unwrap_or(short);
-        [template, short, name].iter().any(|form| matches_whole(&self.0, form))
+        [mangled, template, short, name].iter().any(|form| matches_whole(&self.0, form))
     }
 }
 
@@ -89,6 +87,11 @@ impl fmt::Display for NamePattern {
 pub struct TargetPattern(String);
 
 impl TargetPattern {
+    /// A pattern, in either case.
+    pub fn new(pattern: &str) -> Self {
+        Self(pattern.trim().to_ascii_lowercase())
+    }
+
     /// Whether it matches a target such as `gfx90a:sramecc+:xnack-`.
     pub fn matches(&self, target: &str) -> bool {
         let (mut wanted, mut found) = (self.0.split(':'), target.split(':'));
@@ -96,14 +99,6 @@ impl TargetPattern {
         let processor = Processor::from_name(processor).map_or(processor, |known| known.name());
         matches_whole(processor, found.next().unwrap_or_default())
             && wanted.all(|feature| found.clone().any(|has| matches_whole(feature, has)))
-    }
-}
-
-impl FromStr for TargetPattern {
-    type Err = Infallible;
-
-    fn from_str(text: &str) -> Result<Self, Infallible> {
-        Ok(Self(text.trim().to_ascii_lowercase()))
     }
 }
 
@@ -144,8 +139,7 @@ mod tests {
 
     #[test]
     fn a_target_pattern_leaves_unnamed_features_open() {
-        let matches =
-            |pattern: &str, target| pattern.parse::<TargetPattern>().unwrap().matches(target);
+        let matches = |pattern: &str, target| TargetPattern::new(pattern).matches(target);
         assert!(matches("gfx90a", "gfx90a:sramecc+:xnack-") && matches("fiji", "gfx803"));
         assert!(matches("GFX9*:xnack-", "gfx90a:sramecc+:xnack-"));
         assert!(!matches("gfx90", "gfx90a") && !matches("gfx90a:xnack+", "gfx90a:xnack-"));

@@ -26,6 +26,10 @@ enum Command {
     Cache(commands::cache::Args),
 
     // Looking inside binaries.
+    /// Find kernels that fail or corrupt memory at run time; enforce budgets
+    Check(commands::check::Args),
+    /// Compare the kernels of two builds, the worst regression first
+    Diff(commands::diff::Args),
     /// List each kernel's registers, LDS, scratch and occupancy, and what limits it
     Kernels(commands::kernels::Args),
     /// Write the code objects inside a binary to a folder
@@ -41,6 +45,8 @@ fn run(command: Command) -> Outcome {
         Command::Cache(args) => commands::cache::run(args),
 
         // Looking inside binaries.
+        Command::Check(args) => commands::check::run(args),
+        Command::Diff(args) => commands::diff::run(args),
         Command::Kernels(args) => commands::kernels::run(args),
         Command::Extract(args) => commands::extract::run(args),
         // Metadata as text.

@@ -10,6 +10,8 @@ use gfxlink_abi::msgpack::{Cursor, Unexpected};
 /// One metadata note.
 #[derive(Default)]
 pub(crate) struct StatedNote<'a> {
+    /// The note's bytes.
+    pub(crate) data: &'a [u8],
     pub(crate) version: Vec<u32>,
     pub(crate) target: Option<Cow<'a, str>>,
     pub(crate) has_printf: bool,
@@ -17,7 +19,7 @@ pub(crate) struct StatedNote<'a> {
 }
 
 /// One kernel's entry.
-#[derive(Clone, Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Stated<'a> {
     pub(crate) name: Cow<'a, str>,
     /// The symbol of the descriptor or header.
@@ -34,6 +36,8 @@ pub(crate) struct Stated<'a> {
     pub(crate) wave_size: Option<u32>,
     pub(crate) max_workgroup: Option<u32>,
     pub(crate) required_workgroup: Option<u32>,
+    /// `init` or `fini` for a kernel that the runtime launches by itself.
+    pub(crate) kind: &'a [u8],
 }
 
 pub(crate) fn notes<'a>(object: &CodeObject<'a>) -> Result<Vec<StatedNote<'a>>, String> {
@@ -57,7 +61,7 @@ fn list<'a, T>(
 
 fn read(data: &[u8]) -> Result<StatedNote<'_>, Unexpected> {
     let cursor = &mut Cursor::new(data);
-    let mut note = StatedNote::default();
+    let mut note = StatedNote { data, ..StatedNote::default() };
     for _ in 0..cursor.map()? {
         match cursor.string()? {
             b"amdhsa.kernels" => note.kernels = list(cursor, kernel)?,
@@ -78,6 +82,7 @@ fn kernel<'a>(cursor: &mut Cursor<'a>) -> Result<Stated<'a>, Unexpected> {
         match cursor.string()? {
             b".name" => kernel.name = text(cursor.string()?),
             b".symbol" => kernel.symbol = cursor.string()?.into(),
+            b".kind" => kernel.kind = cursor.string()?,
             b".vgpr_count" => kernel.vgprs = Some(cursor.u32()?),
             b".agpr_count" => kernel.agprs = Some(cursor.u32()?),
             b".sgpr_count" => kernel.sgprs = Some(cursor.u32()?),

@@ -27,6 +27,7 @@ const MAX_ERRORS_SHOWN: usize = 20;
 pub(crate) struct Selection {
     /// Only these targets: gfx90a, gfx90a:xnack- or 'gfx11*'
     #[arg(long = "target", value_name = "TARGET", value_delimiter = ',')]
+    #[arg(value_parser = |text: &str| Ok::<_, String>(TargetPattern::new(text)))]
     targets: Vec<TargetPattern>,
     /// The most that one compressed part may inflate to [default: 8GiB]
     #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text))]
@@ -50,6 +51,14 @@ impl<T> Scan<T> {
     /// What the command returns once it has printed its results.
     pub(crate) fn outcome(&self) -> Outcome {
         if self.failed { Err(Failure::Reported) } else { Ok(()) }
+    }
+}
+
+/// The outcome of a command that CI relies on: a closed pipe does not turn a failure into success.
+pub(crate) fn verdict(printed: Outcome, failed: bool) -> Outcome {
+    match printed {
+        Ok(()) | Err(Failure::ClosedPipe) if failed => Err(Failure::Reported),
+        other => other,
     }
 }
 

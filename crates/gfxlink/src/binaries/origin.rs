@@ -17,6 +17,10 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    pub(crate) fn whole_file(path: &Path) -> Self {
+        Self::new(path, &Place::default(), String::new())
+    }
+
     pub(super) fn new(path: &Path, place: &Place, target: String) -> Self {
         let mut file = path.display().to_string();
         file.extend(place.members.iter().map(|member| format!("({member})")));

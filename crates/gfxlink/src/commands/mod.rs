@@ -6,6 +6,8 @@ pub(crate) mod flags;
 pub(crate) mod link;
 
 // Looking inside binaries.
+pub(crate) mod check;
+pub(crate) mod diff;
 pub(crate) mod extract;
 pub(crate) mod kernels;
 

@@ -1,0 +1,324 @@
+//! Limits that a project sets on its kernels, read from TOML.
+//!
+//! ```
+//! use gfxlink_inspect::budget::Budget;
+//! use gfxlink_inspect::kernel::Kernel;
+//!
+//! let budget: Budget = "[[budget]]\nkernel = 'gemm*'\nmax_lds = 1024".parse().unwrap();
+//! let mut kernel = Kernel::default();
+//! (kernel.name, kernel.lds) = ("gemm_f32".into(), 4096);
+//! let findings = budget.check(&kernel);
+//! assert_eq!(findings[0].message, "it has 4096 bytes of LDS; the budget at line 1 allows at most 1024");
+//! assert!(budget.unmatched().is_empty());
+//! ```
+
+use std::str::FromStr;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use gfxlink_abi::names::demangle;
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::check::{Finding, Findings};
+use crate::kernel::Kernel;
+use crate::pattern::{NamePattern, TargetPattern};
+
+const VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    version: Option<Spanned<u32>>,
+    #[serde(default)]
+    budget: Vec<Spanned<Entry>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    kernel: Option<Patterns>,
+    except: Option<Patterns>,
+    target: Option<Patterns>,
+    min_occupancy: Option<u64>,
+    max_vgprs: Option<u64>,
+    max_agprs: Option<u64>,
+    max_sgprs: Option<u64>,
+    max_lds: Option<u64>,
+    max_scratch: Option<u64>,
+    max_spills: Option<u64>,
+    max_vgpr_spills: Option<u64>,
+    max_code_size: Option<u64>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a pattern or a list of patterns")]
+enum Patterns {
+    One(String),
+    Many(Vec<String>),
+}
+
+/// A pattern, and whether any kernel has matched it.
+#[derive(Debug)]
+struct Tracked<P>(P, AtomicBool);
+
+#[derive(Debug)]
+struct Limit {
+    what: &'static str,
+    bound: u64,
+    is_minimum: bool,
+    value: fn(&Kernel) -> Option<u64>,
+}
+
+#[derive(Debug)]
+struct Rule {
+    line: usize,
+    kernels: Vec<Tracked<NamePattern>>,
+    exceptions: Vec<Tracked<NamePattern>>,
+    targets: Vec<Tracked<TargetPattern>>,
+    limits: Vec<Limit>,
+    bounds_stack: bool,
+}
+
+/// A budget file. Every entry that matches a kernel applies to it.
+#[derive(Debug)]
+pub struct Budget {
+    rules: Vec<Rule>,
+}
+
+/// Why text is no budget.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {message}")]
+#[non_exhaustive]
+pub struct BudgetError {
+    /// The line, from 1.
+    pub line: usize,
+    /// What is wrong there.
+    pub message: String,
+}
+
+impl FromStr for Budget {
+    type Err = BudgetError;
+
+    fn from_str(text: &str) -> Result<Self, BudgetError> {
+        let breaks: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+        let line = |offset| 1 + breaks.partition_point(|&at| at < offset);
+        let wrong =
+            |offset, message: &str| BudgetError { line: line(offset), message: message.into() };
+        let file: File = toml::from_str(text)
+            .map_err(|error| wrong(error.span().map_or(0, |span| span.start), error.message()))?;
+        if let Some(version) = file.version.filter(|version| *version.get_ref() != VERSION) {
+            let message = format!("version {version} is unknown; gfxlink reads version {VERSION}");
+            return Err(wrong(version.span().start, &message));
+        }
+        if file.budget.is_empty() {
+            return Err(wrong(0, "there is no [[budget]] entry"));
+        }
+        let rules = file.budget.into_iter().map(|entry| {
+            let start = entry.span().start;
+            let rule = Rule::new(entry.into_inner(), line(start));
+            match rule.limits.is_empty() || rule.kernels.is_empty() || rule.targets.is_empty() {
+                true => Err(wrong(
+                    start,
+                    "this entry checks nothing: it has no limit, or an empty list",
+                )),
+                false => Ok(rule),
+            }
+        });
+        Ok(Self { rules: rules.collect::<Result<_, _>>()? })
+    }
+}
+
+impl Budget {
+    /// The limits that a kernel breaks. The budget remembers which patterns have matched.
+    pub fn check(&self, kernel: &Kernel) -> Vec<Finding> {
+        let demangled = demangle(&kernel.name);
+        let mut findings = Findings::default();
+        for rule in self.rules.iter().filter(|rule| rule.applies(kernel, &demangled)) {
+            rule.check(kernel, findings.about(Some(&kernel.name)));
+        }
+        findings.list
+    }
+
+    /// A finding for each pattern that no kernel given to [`check`](Self::check) has matched: a
+    /// kernel that was renamed must not slip out of its budget.
+    pub fn unmatched(&self) -> Vec<Finding> {
+        fn unused<P: ToString>(patterns: &[Tracked<P>]) -> Vec<String> {
+            let unused = patterns.iter().filter(|pattern| !pattern.1.load(Ordering::Relaxed));
+            unused.map(|pattern| pattern.0.to_string()).collect()
+        }
+        let mut findings = Findings::default();
+        for rule in &self.rules {
+            let targets = unused(&rule.targets);
+            // Names are tried only on the entry's targets, so without one they had no chance.
+            let had_chance = targets.len() < rule.targets.len();
+            let names = [("kernel", unused(&rule.kernels)), ("except", unused(&rule.exceptions))];
+            for (key, patterns) in
+                [("target", targets)].into_iter().chain(names.into_iter().filter(|_| had_chance))
+            {
+                for pattern in patterns {
+                    let message =
+                        format!("line {}: {key} = \"{pattern}\" matches no kernel", rule.line);
+                    findings.error("budget-unmatched", message);
+                }
+            }
+        }
+        findings.list
+    }
+}
+
+impl Rule {
+    fn new(entry: Entry, line: usize) -> Self {
+        fn tracked<P>(
+            patterns: Option<Patterns>,
+            default: &[&str],
+            new: fn(&str) -> P,
+        ) -> Vec<Tracked<P>> {
+            let patterns = match patterns {
+                None => default.iter().map(|&pattern| pattern.into()).collect(),
+                Some(Patterns::One(pattern)) => vec![pattern],
+                Some(Patterns::Many(patterns)) => patterns,
+            };
+            patterns.iter().map(|text| Tracked(new(text.trim()), AtomicBool::new(false))).collect()
+        }
+        let most = |bound: Option<u64>, what, value| {
+            Some(Limit { what, bound: bound?, is_minimum: false, value })
+        };
+        let limits = [
+            most(entry.min_occupancy, "waves per SIMD", |kernel| kernel.occupancy.map(u64::from))
+                .map(|limit| Limit { is_minimum: true, ..limit }),
+            most(entry.max_vgprs, "VGPRs", |kernel| Some(kernel.vgprs.into())),
+            most(entry.max_agprs, "AGPRs", |kernel| Some(kernel.agprs.into())),
+            most(entry.max_sgprs, "SGPRs", |kernel| Some(kernel.sgprs.into())),
+            most(entry.max_lds, "bytes of LDS", |kernel| Some(kernel.lds.into())),
+            most(entry.max_scratch, "bytes of scratch", |kernel| Some(kernel.scratch.into())),
+            most(entry.max_spills, "spills", |kernel| kernel.spills().map(u64::from)),
+            most(entry.max_vgpr_spills, "VGPR spills", |kernel| kernel.vgpr_spills.map(u64::from)),
+            most(entry.max_code_size, "bytes of code", |kernel| kernel.code_size),
+        ];
+        Self {
+            line,
+            kernels: tracked(entry.kernel, &["*"], NamePattern::whole),
+            exceptions: tracked(entry.except, &[], NamePattern::whole),
+            targets: tracked(entry.target, &["*"], TargetPattern::new),
+            limits: limits.into_iter().flatten().collect(),
+            bounds_stack: entry.max_scratch.is_some(),
+        }
+    }
+
+    fn applies(&self, kernel: &Kernel, demangled: &str) -> bool {
+        fn any<P>(patterns: &[Tracked<P>], matches: impl Fn(&P) -> bool) -> bool {
+            let matching = patterns.iter().filter(|pattern| matches(&pattern.0));
+            matching.inspect(|pattern| pattern.1.store(true, Ordering::Relaxed)).count() > 0
+        }
+        let names = |pattern: &NamePattern| pattern.matches_either(&kernel.name, demangled);
+        any(&self.targets, |target| target.matches(&kernel.target))
+            && any(&self.kernels, names)
+            && !any(&self.exceptions, names)
+    }
+
+    fn check(&self, kernel: &Kernel, findings: &mut Findings) {
+        let budget = format_args!("the budget at line {}", self.line);
+        for &Limit { what, bound, is_minimum, value } in &self.limits {
+            match value(kernel) {
+                None => findings.error(
+                    "budget",
+                    format!("the file does not tell its {what}, which {budget} limits"),
+                ),
+                Some(value) if is_minimum && value < bound => {
+                    let step =
+                        kernel.next_step.map(|step| format!(" ({step})")).unwrap_or_default();
+                    findings.error(
+                        "budget",
+                        format!("its occupancy is {value}{step}; {budget} wants at least {bound}"),
+                    );
+                }
+                Some(value) if !is_minimum && value > bound => {
+                    findings.error(
+                        "budget",
+                        format!("it has {value} {what}; {budget} allows at most {bound}"),
+                    );
+                }
+                Some(_) => {}
+            }
+        }
+        if self.bounds_stack && kernel.dynamic_stack == Some(true) {
+            findings.error("budget", format!("its stack is dynamic, and {budget} limits scratch"));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: &str = "version = 1\n\n[[budget]]\nmax_spills = 0\nexcept = 'slow'\n\n\
+        [[budget]]\nkernel = ['gemm*', 'gone']\ntarget = 'gfx90a'\nmin_occupancy = 4\nmax_scratch = 64\n";
+
+    fn messages(text: &str) -> Vec<String> {
+        let kernel = |name: &str, target: &str, occupancy, spills| Kernel {
+            name: name.into(),
+            target: target.into(),
+            occupancy: Some(occupancy),
+            sgpr_spills: Some(spills),
+            ..Kernel::default()
+        };
+        let kernels = [
+            kernel("gemm_at_limit", "gfx90a:xnack-", 4, 0),
+            kernel("_Z4gemmPf", "gfx90a", 3, 2),
+            kernel("gemm_elsewhere", "gfx900", 1, 0),
+            kernel("slow", "gfx90a", 1, 50),
+            Kernel { dynamic_stack: Some(true), ..kernel("gemm_recursive", "gfx90a", 8, 0) },
+        ];
+        let budget: Budget = text.parse().unwrap();
+        let findings: Vec<_> = kernels.iter().flat_map(|kernel| budget.check(kernel)).collect();
+        let line = |finding: Finding| {
+            format!("{}: {}", finding.kernel.unwrap_or_default(), finding.message)
+        };
+        findings.into_iter().chain(budget.unmatched()).map(line).collect()
+    }
+
+    #[test]
+    fn every_matching_entry_applies_and_idle_patterns_are_reported() {
+        let expected = [
+            "_Z4gemmPf: it has 2 spills; the budget at line 3 allows at most 0",
+            "_Z4gemmPf: its occupancy is 3; the budget at line 7 wants at least 4",
+            "gemm_recursive: its stack is dynamic, and the budget at line 7 limits scratch",
+            ": line 7: kernel = \"gone\" matches no kernel",
+        ];
+        assert_eq!(messages(TEXT), expected);
+        assert_eq!(
+            messages(&format!("\u{feff}{}", TEXT.replace('\n', "\r\n").replace(' ', "\t"))),
+            expected
+        );
+    }
+
+    #[test]
+    fn a_target_that_is_absent_is_reported_once() {
+        let found = messages("[[budget]]\nkernel = 'gemm*'\ntarget = 'gfx942'\nmax_lds = 0");
+        assert_eq!(found, [": line 1: target = \"gfx942\" matches no kernel"]);
+    }
+
+    #[test]
+    fn mistakes_are_refused_with_their_line() {
+        for (text, start) in [
+            ("[[budget]]\nmax_vgpr = 3", "line 2: unknown field `max_vgpr`"),
+            ("[[budget]]\n\nmax_lds = -1", "line 3: "),
+            ("\n[[budget]]\nkernel = 'k'", "line 2: this entry checks nothing"),
+            ("version = 2", "line 1: version 2 is unknown"),
+            ("# empty", "line 1: there is no [[budget]] entry"),
+        ] {
+            let error = text.parse::<Budget>().unwrap_err().to_string();
+            assert!(error.starts_with(start), "{error}");
+        }
+    }
+
+    #[test]
+    fn damaged_budgets_never_panic() {
+        let texts = gfxlink_testkit::mutations(TEXT.as_bytes(), 3).take(2000);
+        let budgets =
+            texts.filter_map(|text| String::from_utf8_lossy(&text).parse::<Budget>().ok());
+        assert!(
+            (20..1900).contains(&budgets.map(|budget| budget.check(&Kernel::default())).count())
+        );
+    }
+}

@@ -1,0 +1,103 @@
+//! Finds what makes a code object fail to load, fail to launch, or corrupt memory when it runs.
+//!
+//! The rules are those of AMD's runtime (ROCr, comgr and CLR) and of the hardware. A relocatable
+//! object is never loaded, so only its kernels' resources are checked.
+
+mod layout;
+mod notes;
+mod relocations;
+mod resources;
+mod symbols;
+
+use std::fmt;
+
+use gfxlink_abi::code_object::CodeObject;
+use serde::Serialize;
+
+use crate::kernel::{sources, stated};
+
+/// How bad a finding is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    /// It goes wrong only for some uses, or could not be checked.
+    Warning,
+    /// It goes wrong.
+    Error,
+}
+
+/// One fault.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// How bad it is.
+    pub severity: Severity,
+    /// The rule's name, such as `launch-budget`.
+    pub rule: &'static str,
+    /// The mangled name of the kernel, if it is about one.
+    pub kernel: Option<String>,
+    /// What is wrong, and what follows from it.
+    pub message: String,
+}
+
+/// Collects findings, each about the same kernel or about none.
+#[derive(Default)]
+pub(crate) struct Findings<'a> {
+    kernel: Option<&'a str>,
+    pub(crate) list: Vec<Finding>,
+}
+
+impl<'a> Findings<'a> {
+    pub(crate) fn about(&mut self, kernel: Option<&'a str>) -> &mut Self {
+        self.kernel = kernel;
+        self
+    }
+
+    fn add(&mut self, severity: Severity, rule: &'static str, message: impl fmt::Display) {
+        let kernel = self.kernel.map(String::from);
+        self.list.push(Finding { severity, rule, kernel, message: message.to_string() });
+    }
+
+    pub(crate) fn error(&mut self, rule: &'static str, message: impl fmt::Display) {
+        self.add(Severity::Error, rule, message);
+    }
+
+    pub(crate) fn warning(&mut self, rule: &'static str, message: impl fmt::Display) {
+        self.add(Severity::Warning, rule, message);
+    }
+}
+
+/// Everything that is wrong with a code object.
+///
+/// # Errors
+/// If its metadata or its symbols cannot be read at all.
+pub fn check(object: &CodeObject) -> Result<Vec<Finding>, String> {
+    let notes = stated::notes(object)?;
+    let code = object.kernels().map_err(|error| error.to_string())?;
+    let kernels = sources::pair(&notes, &code);
+    let mut findings = Findings::default();
+    match object.target() {
+        Ok(target) => {
+            for kernel in &kernels {
+                let findings = findings.about(Some(kernel.name()));
+                resources::check(kernel, target.processor, object.version(), findings);
+            }
+        }
+        Err(error) => {
+            findings.warning("unknown-processor", format!("{error}: no limit is checked"))
+        }
+    }
+    if object.is_linked() {
+        layout::check(object, findings.about(None));
+        symbols::check(object, &kernels, &mut findings).map_err(|error| error.to_string())?;
+        relocations::check(object, findings.about(None)).map_err(|error| error.to_string())?;
+        notes::check(object, &notes, &mut findings);
+    }
+    Ok(findings.list)
+}
+
+fn quoted(name: &[u8]) -> String {
+    /// Any number of symbols can share one long name.
+    const MAX_BYTES: usize = 1024;
+    format!("`{}`", String::from_utf8_lossy(&name[..name.len().min(MAX_BYTES)]))
+}
