@@ -318,7 +318,8 @@ mod tests {
         let budgets =
             texts.filter_map(|text| String::from_utf8_lossy(&text).parse::<Budget>().ok());
         assert!(
-            (20..1900).contains(&budgets.map(|budget| budget.check(&Kernel::default())).count())
+            (20..1900)
+                .contains(&budgets.filter(|it| !it.check(&Kernel::default()).is_empty()).count())
         );
     }
 }

@@ -8,6 +8,9 @@ mod notes;
 mod relocations;
 mod resources;
 mod symbols;
+#[cfg(test)]
+mod tests;
+mod values;
 
 use std::fmt;
 
@@ -86,6 +89,10 @@ pub fn check(object: &CodeObject) -> Result<Vec<Finding>, String> {
         Err(error) => {
             findings.warning("unknown-processor", format!("{error}: no limit is checked"))
         }
+    }
+    let program = stated::program(object)?;
+    if let Some(program) = &program {
+        values::check(object, program, &mut findings);
     }
     if object.is_linked() {
         layout::check(object, findings.about(None));

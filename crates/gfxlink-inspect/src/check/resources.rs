@@ -127,12 +127,6 @@ fn limits(kernel: &Sources, processor: Processor, findings: &mut Findings) {
     let limits = [
         ("lds-limit", "bytes of LDS", counts.lds.max(described.lds), processor.lds_limit()),
         ("scratch-limit", "bytes of scratch", scratch, processor.stack_limit(used.mode.wave_size)),
-        (
-            "workgroup-size",
-            "work-items in a workgroup",
-            used.workgroup_max,
-            Processor::MAX_WORKGROUP_SIZE,
-        ),
     ];
     for (rule, what, needed, limit) in
         limits.into_iter().filter(|(_, _, needed, limit)| needed > limit)
@@ -151,7 +145,8 @@ fn limits(kernel: &Sources, processor: Processor, findings: &mut Findings) {
     // A kernel that names no workgroup size promises none.
     let states_size =
         kernel.stated.is_some_and(|s| s.max_workgroup.or(s.required_workgroup) > Some(0));
-    let workgroup = if states_size { used.workgroup_max } else { 1 };
+    let workgroup =
+        if states_size { used.workgroup_max.min(Processor::MAX_WORKGROUP_SIZE) } else { 1 };
     let (vgprs, budget) = (allotted.vgprs, processor.vgpr_budget(used.mode, workgroup));
     if vgprs > budget {
         let fits = processor.largest_workgroup(used.mode, vgprs);

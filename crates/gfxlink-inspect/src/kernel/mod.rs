@@ -93,6 +93,7 @@ pub fn kernels(object: &CodeObject) -> Result<Vec<Kernel>, String> {
 fn describe(sources: &Sources, target: &str, processor: Option<Processor>) -> Kernel {
     let counts = sources.counts(processor);
     let (workgroup_min, workgroup_max) = sources.workgroup();
+    let with_spills = sources.stated.filter(|stated| stated.counts_spills);
     let mut kernel = Kernel {
         target: target.into(),
         name: sources.name().into(),
@@ -102,8 +103,8 @@ fn describe(sources: &Sources, target: &str, processor: Option<Processor>) -> Ke
         lds: counts.lds,
         scratch: counts.scratch,
         dynamic_stack: Some(counts.dynamic_stack),
-        vgpr_spills: sources.stated.map(|stated| stated.vgpr_spills.unwrap_or(0)),
-        sgpr_spills: sources.stated.map(|stated| stated.sgpr_spills.unwrap_or(0)),
+        vgpr_spills: with_spills.map(|stated| stated.vgpr_spills.unwrap_or(0)),
+        sgpr_spills: with_spills.map(|stated| stated.sgpr_spills.unwrap_or(0)),
         code_size: sources.code.map(|code| code.code_size).filter(|&size| size > 0),
         wave_size: sources.stated.and_then(|stated| stated.wave_size),
         workgroup_min: Some(workgroup_min),

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashMapExt};
 use gfxlink_abi::code_object::{DESCRIPTOR_SUFFIX, KernelCode, Setup};
 use gfxlink_abi::descriptor::{Descriptor, Field};
+use gfxlink_abi::header::{self, Header};
 use gfxlink_abi::occupancy::Usage;
 use gfxlink_abi::target::{Mode, Processor, WaveSize};
 
@@ -59,11 +60,11 @@ impl Sources<'_, '_> {
         stated.or(self.code.map(|code| &*code.name)).or_else(symbol).unwrap_or_default()
     }
 
-    /// The descriptor. A header has the same register fields at the same offsets.
+    /// The descriptor, or the header as one.
     pub(crate) fn registers(&self) -> Option<Descriptor> {
         match self.code?.setup {
             Setup::Descriptor(descriptor) => Some(descriptor),
-            Setup::Header(header) => Descriptor::read(header),
+            Setup::Header(header) => Some(Header(*header).to_descriptor()),
         }
     }
 
@@ -122,14 +123,14 @@ pub(crate) fn setup_counts(setup: &Setup, processor: Option<Processor>) -> Count
             dynamic_stack: descriptor.get(Field::DYNAMIC_STACK) == 1,
         },
         Setup::Header(header) => {
-            let word = |at: usize| u32::from_le_bytes(std::array::from_fn(|i| header[at + i]));
+            let get = |field| Header(**header).get(field) as u32;
             Counts {
-                vgprs: word(84) >> 16,
+                vgprs: get(header::Field::VGPRS),
                 agprs: 0,
-                sgprs: word(84) & 0xffff,
-                lds: word(64),
-                scratch: word(60),
-                dynamic_stack: word(56) >> 20 & 1 == 1,
+                sgprs: get(header::Field::SGPRS),
+                lds: get(header::Field::LDS_SIZE),
+                scratch: get(header::Field::SCRATCH_SIZE),
+                dynamic_stack: get(header::Field::DYNAMIC_STACK) == 1,
             }
         }
     }

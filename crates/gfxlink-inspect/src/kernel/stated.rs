@@ -1,10 +1,12 @@
 //! What a code object's metadata says about its kernels' resources.
 //!
 //! Arguments are most of a note, so the full metadata model would cost a listing many times more.
+//! It is used only for the dialects before MessagePack.
 
 use std::borrow::Cow;
 
 use gfxlink_abi::code_object::CodeObject;
+use gfxlink_abi::metadata::{self, Program};
 use gfxlink_abi::msgpack::{Cursor, Unexpected};
 
 /// One metadata note.
@@ -30,6 +32,8 @@ pub(crate) struct Stated<'a> {
     pub(crate) lds: Option<u32>,
     pub(crate) scratch: Option<u32>,
     pub(crate) dynamic_stack: Option<bool>,
+    /// Whether the dialect has spill counts, so that an absent one is 0.
+    pub(crate) counts_spills: bool,
     pub(crate) vgpr_spills: Option<u32>,
     pub(crate) sgpr_spills: Option<u32>,
     pub(crate) kernarg_size: Option<u32>,
@@ -41,10 +45,44 @@ pub(crate) struct Stated<'a> {
 }
 
 pub(crate) fn notes<'a>(object: &CodeObject<'a>) -> Result<Vec<StatedNote<'a>>, String> {
+    if object.version() < 3 {
+        return Ok(program(object)?.map(early).into_iter().collect());
+    }
     let notes = object.notes().iter().filter(|note| note.is_metadata());
     notes
         .map(|note| read(note.data).map_err(|cause| format!("damaged metadata: {cause}")))
         .collect()
+}
+
+/// The whole metadata, in any dialect.
+pub(crate) fn program(object: &CodeObject) -> Result<Option<Program>, String> {
+    match gfxlink_text::metadata::read_code_object(object) {
+        Ok(reading) => Ok(reading.map(|reading| reading.program)),
+        Err(problem) => {
+            Err(format!("damaged metadata: {} at byte {}", problem.message, problem.at))
+        }
+    }
+}
+
+fn early(program: Program) -> StatedNote<'static> {
+    let stated = |kernel: metadata::Kernel| Stated {
+        symbol: kernel.name.clone().unwrap_or_default().into_bytes().into(),
+        name: kernel.name.unwrap_or_default().into(),
+        vgprs: kernel.vgprs,
+        sgprs: kernel.sgprs,
+        lds: kernel.lds,
+        scratch: kernel.scratch,
+        dynamic_stack: kernel.dynamic_stack,
+        vgpr_spills: kernel.vgpr_spills,
+        sgpr_spills: kernel.sgpr_spills,
+        max_workgroup: kernel.max_workgroup_size,
+        required_workgroup: kernel.required_workgroup_size.and_then(|size| workgroup_size(&size)),
+        ..Stated::default()
+    };
+    let counts_spills = program.dialect >= metadata::Dialect::V2;
+    let kernels = program.kernels.into_iter().flatten().map(stated);
+    let kernels = kernels.map(|kernel| Stated { counts_spills, ..kernel }).collect();
+    StatedNote { kernels, ..StatedNote::default() }
 }
 
 fn text(bytes: &[u8]) -> Cow<'_, str> {
@@ -77,7 +115,7 @@ fn read(data: &[u8]) -> Result<StatedNote<'_>, Unexpected> {
 }
 
 fn kernel<'a>(cursor: &mut Cursor<'a>) -> Result<Stated<'a>, Unexpected> {
-    let mut kernel = Stated::default();
+    let mut kernel = Stated { counts_spills: true, ..Stated::default() };
     for _ in 0..cursor.map()? {
         match cursor.string()? {
             b".name" => kernel.name = text(cursor.string()?),
