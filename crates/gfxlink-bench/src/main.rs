@@ -1,0 +1,28 @@
+//! Measures gfxlink beside the tools that it replaces. `docs/benchmark.md` has the results.
+
+mod harness;
+mod kernels;
+
+use clap::{Parser, Subcommand};
+
+/// Measures gfxlink beside the tools that it replaces.
+#[derive(Parser)]
+struct Cli {
+    #[command(flatten)]
+    harness: harness::Harness,
+    #[command(subcommand)]
+    benchmark: Benchmark,
+}
+
+#[derive(Subcommand)]
+enum Benchmark {
+    /// `gfxlink kernels --json` beside llvm-objdump and llvm-readobj
+    Kernels(kernels::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    let Cli { harness, benchmark } = Cli::parse();
+    match benchmark {
+        Benchmark::Kernels(args) => kernels::run(&harness, &args),
+    }
+}
