@@ -1,0 +1,23 @@
+//! The linker's own limits. `docs/limits.md` lists them for users.
+
+/// The largest alignment of a section or an LDS variable.
+pub(crate) const ALIGNMENT: u64 = 1 << 21;
+
+/// The size of one zero-filled section.
+pub(crate) const SECTION_BYTES: u64 = 1 << 40;
+
+/// The sections of the output. More would need an ELF extension that the loader does not read.
+pub(crate) const OUTPUT_SECTIONS: usize = 65_000;
+
+/// The LDS variables that several kernels reach, in one connected part of the call graph.
+pub(crate) const SHARED_VARIABLES: usize = 32_768;
+
+/// What a compressed section of this size may inflate to. zlib cannot exceed the ratio.
+pub(crate) fn inflated_bytes(compressed: usize) -> u64 {
+    (compressed as u64 * 1100).clamp(16 << 20, 4 << 30)
+}
+
+/// The padding that alignment may add to the output, for inputs of this size.
+pub(crate) fn padding_bytes(content: u64) -> u64 {
+    content.saturating_mul(64).saturating_add(256 << 20)
+}

@@ -1,0 +1,99 @@
+//! Reading one object: checked, borrowed views of all that the later phases use.
+
+pub(crate) mod frames;
+mod header;
+pub(crate) mod metadata;
+pub(crate) mod msgpack;
+pub(crate) mod records;
+pub(crate) mod relocation;
+pub(crate) mod sections;
+pub(crate) mod symbols;
+
+use gfxlink_abi::info;
+
+use crate::diagnostic::{Cause, Diagnostic, text};
+use crate::ids::{FileId, IdVec};
+use crate::options::{Options, Strip};
+use crate::{Input, parallel};
+pub(crate) use header::{Header, is_amdgpu_object};
+use metadata::Metadata;
+use records::Records;
+use sections::{Group, Role, Section};
+use symbols::{SymbolTable, Spot};
+
+pub(crate) type Objects<'a> = IdVec<FileId, Object<'a>>;
+
+/// What is wrong with a file, without the file's name.
+pub(crate) type Damage = String;
+
+pub(crate) struct Object<'a> {
+    /// The position among the caller's inputs.
+    pub(crate) input: usize,
+    pub(crate) name: &'a str,
+    pub(crate) header: Header,
+    pub(crate) sections: Vec<Section<'a>>,
+    pub(crate) groups: Vec<Group<'a>>,
+    pub(crate) symbols: SymbolTable<'a>,
+    pub(crate) records: Records<'a>,
+    pub(crate) metadata: Metadata<'a>,
+}
+
+impl<'a> Object<'a> {
+    fn read(index: usize, input: &'a Input<'_>, options: &Options) -> Result<Self, Damage> {
+        let (header, table) = header::read(input.bytes())?;
+        let mut sections = sections::read(&table, options.strip >= Strip::Debug)?;
+        let symbols = SymbolTable::read(&table, &mut sections)?;
+        let groups = sections::groups(&table, &sections, &symbols)?;
+        let records = Records::read(&sections, &symbols)
+            .map_err(|damage| format!("{}: {damage}", info::SECTION))?;
+        let notes = sections.iter().filter(|section| section.role == Role::Metadata);
+        let metadata = Metadata::read(notes.filter_map(Section::borrowed_bytes))
+            .map_err(|damage| format!("the metadata note: {damage}"))?;
+        let name = input.name();
+        Ok(Self { input: index, name, header, sections, groups, symbols, records, metadata })
+    }
+
+    /// Whether its compiler settled its kernels' needs, instead of recording each function's.
+    pub(crate) fn is_finished(&self) -> bool {
+        self.records.list.is_empty()
+    }
+
+    pub(crate) fn section(&self, index: u32) -> &Section<'a> {
+        &self.sections[index as usize]
+    }
+
+    /// Such as `.text+0x40`.
+    pub(crate) fn describe(&self, spot: Spot) -> String {
+        format!("{}+{:#x}", text(self.section(spot.section).name), spot.offset)
+    }
+
+    pub(crate) fn damaged(&self, damage: impl std::fmt::Display) -> Box<Diagnostic> {
+        Diagnostic::in_file(Cause::BadInput, self.name, damage).into()
+    }
+}
+
+/// Reads the inputs with these positions.
+pub(crate) fn objects<'a>(
+    inputs: &'a [Input<'_>],
+    chosen: &[usize],
+    options: &Options,
+) -> Vec<Result<Object<'a>, Box<Diagnostic>>> {
+    parallel::map(chosen, |_, &index| {
+        let input = &inputs[index];
+        Object::read(index, input, options)
+            .map_err(|damage| Diagnostic::in_file(Cause::BadInput, input.name(), damage).into())
+    })
+}
+
+/// The symbols of an object, without the work of reading the rest.
+pub(crate) fn symbols_only(bytes: &[u8]) -> Result<SymbolTable<'_>, Damage> {
+    let (_, table) = header::read(bytes)?;
+    SymbolTable::read(&table, &mut sections::read(&table, true)?)
+}
+
+/// The text at an offset of a string table.
+#[inline]
+fn string_at(table: &[u8], offset: u32) -> Option<&[u8]> {
+    let rest = table.get(offset as usize..)?;
+    Some(&rest[..memchr::memchr(0, rest)?])
+}

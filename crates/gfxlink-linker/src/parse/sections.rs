@@ -1,0 +1,239 @@
+//! An object's sections, and the part that each plays in the link.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use gfxlink_abi::{info, note};
+use object::elf::{self, CompressionHeader64};
+use object::{LittleEndian as LE, U32, pod};
+
+use super::header::{SectionHeader, SectionTable};
+use super::relocation::Rela;
+use super::symbols::{Place, SymbolTable};
+use super::{Damage, string_at};
+use crate::diagnostic::text;
+use crate::limits;
+
+/// A constructor without a number runs after all that have one.
+const UNNUMBERED: u32 = 1 << 16;
+
+/// The variants that reach the output are in the order of the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Role {
+    ReadOnly,
+    Frames,
+    Code,
+    Constructors,
+    Destructors,
+    Data,
+    Zeroed,
+    Unloaded,
+    Metadata,
+    Records,
+    Ignored,
+}
+
+impl Role {
+    pub(crate) fn is_loaded(self) -> bool {
+        self < Self::Unloaded
+    }
+
+    pub(crate) fn is_copied(self) -> bool {
+        self <= Self::Unloaded
+    }
+}
+
+pub(crate) struct Section<'a> {
+    pub(crate) name: &'a [u8],
+    pub(crate) role: Role,
+    /// Garbage collection must not drop it.
+    pub(crate) retained: bool,
+    /// Owned if the file holds them compressed; empty for [`Role::Zeroed`].
+    pub(crate) bytes: Cow<'a, [u8]>,
+    pub(crate) size: u64,
+    pub(crate) align: u64,
+    pub(crate) relocations: &'a [Rela],
+}
+
+impl<'a> Section<'a> {
+    pub(super) fn zeroed(name: &'a [u8], size: u64, align: u64) -> Result<Self, Damage> {
+        if size > limits::SECTION_BYTES {
+            return Err(format!("its size of {size} is above the limit, {}", limits::SECTION_BYTES));
+        }
+        let (bytes, align) = (Cow::Borrowed(&[][..]), checked_alignment(align)?);
+        Ok(Self { name, role: Role::Zeroed, retained: false, bytes, size, align, relocations: &[] })
+    }
+
+    pub(super) fn borrowed_bytes(&self) -> Option<&'a [u8]> {
+        if let Cow::Borrowed(bytes) = self.bytes { Some(bytes) } else { None }
+    }
+
+    /// The `N` of `.init_array.N`.
+    pub(crate) fn priority(&self) -> u32 {
+        let last = self.name.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+        str::from_utf8(last).ok().and_then(|digits| digits.parse().ok()).unwrap_or(UNNUMBERED)
+    }
+}
+
+pub(super) fn checked_alignment(align: u64) -> Result<u64, Damage> {
+    if align.max(1).is_power_of_two() && align <= limits::ALIGNMENT {
+        return Ok(align.max(1));
+    }
+    Err(format!("its alignment of {align} is not a power of two up to {}", limits::ALIGNMENT))
+}
+
+pub(super) fn read<'a>(
+    table: &SectionTable<'a>,
+    strip_debug: bool,
+) -> Result<Vec<Section<'a>>, Damage> {
+    let mut sections = Vec::with_capacity(table.headers.len());
+    let mut file_bytes = 0;
+    for (index, header) in table.headers.iter().enumerate() {
+        let name = string_at(table.names, header.sh_name.get(LE))
+            .ok_or_else(|| format!("the name of section {index} is outside the string table"))?;
+        let section = read_one(table, index, name, strip_debug);
+        sections.push(section.map_err(|damage| format!("section {}: {damage}", text(name)))?);
+        if index > 0 && header.sh_type.get(LE) != elf::SHT_NOBITS {
+            file_bytes = header.sh_size.get(LE).saturating_add(file_bytes);
+        }
+    }
+    // Sections that share bytes would let a small file ask for any amount of work.
+    if file_bytes > table.file.len() as u64 {
+        return Err("its sections are larger than the file".into());
+    }
+    for (index, header) in table.headers.iter().enumerate() {
+        if header.sh_type.get(LE) == elf::SHT_RELA {
+            let target = sections.get_mut(header.sh_info.get(LE) as usize);
+            let target = target.filter(|target| target.relocations.is_empty());
+            let target = target.ok_or_else(|| format!("section {index} relocates no section"))?;
+            target.relocations = table.array(index)?;
+        }
+    }
+    Ok(sections)
+}
+
+fn read_one<'a>(
+    table: &SectionTable<'a>,
+    index: usize,
+    name: &'a [u8],
+    strip_debug: bool,
+) -> Result<Section<'a>, Damage> {
+    let header = &table.headers[index];
+    let (flags, align) = (header.sh_flags.get(LE), header.sh_addralign.get(LE));
+    let role = if index == 0 { Role::Ignored } else { role(header, name, strip_debug)? };
+    let retained = flags.contains(elf::SHF_GNU_RETAIN);
+    if role == Role::Ignored || header.sh_type.get(LE) == elf::SHT_NOBITS {
+        let is_empty = role != Role::Zeroed;
+        let (size, align) = if is_empty { (0, 1) } else { (header.sh_size.get(LE), align) };
+        return Ok(Section { role, retained, ..Section::zeroed(name, size, align)? });
+    }
+    let bytes = table.bytes(index)?;
+    let (bytes, align) = match flags.contains(elf::SHF_COMPRESSED) {
+        true if role == Role::Unloaded => decompress(bytes)?,
+        true => return Err("only debug sections can be compressed".into()),
+        false => (Cow::Borrowed(bytes), align),
+    };
+    let is_foreign = |note: Result<note::Note<'_>, _>| note.is_ok_and(|note| !note.is_metadata());
+    let role = if role == Role::Metadata && note::notes(&bytes).all(is_foreign) {
+        Role::Ignored
+    } else {
+        role
+    };
+    let (size, align) = (bytes.len() as u64, checked_alignment(align)?);
+    Ok(Section { name, role, retained, bytes, size, align, relocations: &[] })
+}
+
+fn role(header: &SectionHeader, name: &[u8], strip_debug: bool) -> Result<Role, Damage> {
+    let (kind, flags) = (header.sh_type.get(LE), header.sh_flags.get(LE));
+    let (writable, code) = (flags.contains(elf::SHF_WRITE), flags.contains(elf::SHF_EXECINSTR));
+    Ok(match kind {
+        elf::SHT_REL | elf::SHT_CREL => {
+            return Err("only RELA relocations are read; compile it without -Wa,--crel".into());
+        }
+        _ if name == info::SECTION.as_bytes() || name == info::STRING_SECTION.as_bytes() => {
+            Role::Records
+        }
+        elf::SHT_NOTE => Role::Metadata,
+        _ if flags.contains(elf::SHF_EXCLUDE) => Role::Ignored,
+        _ if !flags.contains(elf::SHF_ALLOC) => {
+            let unwanted = matches!(name, b".note.GNU-stack" | b".AMDGPU.gpr_maximums")
+                || strip_debug && name.starts_with(b".debug");
+            if kind == elf::SHT_PROGBITS && !unwanted { Role::Unloaded } else { Role::Ignored }
+        }
+        _ if flags.contains(elf::SHF_TLS) => return Err("a GPU has no thread-local data".into()),
+        _ if writable && code => return Err("it is both writable and executable".into()),
+        elf::SHT_NOBITS => Role::Zeroed,
+        _ if code => Role::Code,
+        _ if kind == elf::SHT_INIT_ARRAY || name.starts_with(b".init_array") => Role::Constructors,
+        _ if kind == elf::SHT_FINI_ARRAY || name.starts_with(b".fini_array") => Role::Destructors,
+        _ if name == b".eh_frame" => Role::Frames,
+        _ if writable => Role::Data,
+        _ => Role::ReadOnly,
+    })
+}
+
+/// The bytes and their alignment.
+fn decompress(compressed: &[u8]) -> Result<(Cow<'_, [u8]>, u64), Damage> {
+    let (header, stream) = pod::from_bytes::<CompressionHeader64<LE>>(compressed)
+        .map_err(|()| "its compression header is truncated".to_owned())?;
+    let size = header.ch_size.get(LE);
+    let limit = limits::inflated_bytes(compressed.len());
+    if size > limit {
+        return Err(format!("it inflates to {size} bytes, above the limit of {limit}"));
+    }
+    // The vector grows with the real output, so a false size allocates nothing.
+    let mut bytes = Vec::new();
+    let result = match header.ch_type.get(LE) {
+        elf::ELFCOMPRESS_ZLIB => {
+            flate2::bufread::ZlibDecoder::new(stream).take(size + 1).read_to_end(&mut bytes)
+        }
+        elf::ELFCOMPRESS_ZSTD => zstd::Decoder::with_buffer(stream)
+            .and_then(|decoder| decoder.take(size + 1).read_to_end(&mut bytes)),
+        _ => return Err("it is compressed with neither zlib nor zstd".into()),
+    };
+    match result {
+        Ok(read) if read as u64 == size => Ok((bytes.into(), header.ch_addralign.get(LE))),
+        Ok(_) => Err(format!("it does not inflate to the {size} bytes that it claims")),
+        Err(error) => Err(format!("it cannot be inflated: {error}")),
+    }
+}
+
+/// A COMDAT group: of all groups with one signature, only the first is linked.
+pub(crate) struct Group<'a> {
+    pub(crate) signature: &'a [u8],
+    members: &'a [U32<LE>],
+}
+
+impl Group<'_> {
+    pub(crate) fn members(&self) -> impl Iterator<Item = usize> {
+        self.members.iter().map(|member| member.get(LE) as usize)
+    }
+}
+
+pub(super) fn groups<'a>(
+    table: &SectionTable<'a>,
+    sections: &[Section<'a>],
+    symbols: &SymbolTable<'a>,
+) -> Result<Vec<Group<'a>>, Damage> {
+    let mut groups = Vec::new();
+    for (index, header) in table.headers.iter().enumerate() {
+        if header.sh_type.get(LE) != elf::SHT_GROUP {
+            continue;
+        }
+        let damaged = || format!("the section group {index} is damaged");
+        let (flags, members) = table.array::<U32<LE>>(index)?.split_first().ok_or_else(damaged)?;
+        let symbol = header.sh_info.get(LE);
+        let is_section = |member: &U32<LE>| (member.get(LE) as usize) < table.headers.len();
+        if symbol as usize >= symbols.len() || !members.iter().all(is_section) {
+            return Err(damaged());
+        }
+        let signature = match (symbols.name(symbol), symbols.place(symbol)) {
+            ([], Place::Section(spot)) => sections[spot.section as usize].name,
+            (name, _) => name,
+        };
+        if flags.get(LE) & elf::GRP_COMDAT.0 != 0 {
+            groups.push(Group { signature, members });
+        }
+    }
+    Ok(groups)
+}

@@ -1,0 +1,177 @@
+//! An object's symbol table. Reading checks every symbol, so that using one cannot fail.
+
+use gfxlink_abi::relocation::SHN_AMDGPU_LDS;
+use object::{LittleEndian as LE, U32, elf};
+
+use super::header::SectionTable;
+use super::sections::{Section, checked_alignment};
+use super::{Damage, string_at};
+use crate::diagnostic::quoted;
+
+pub(crate) type Symbol = elf::Sym64<LE>;
+
+const UNDEFINED: u16 = 0;
+const FIRST_RESERVED: u16 = 0xff00;
+const ABSOLUTE: u16 = 0xfff1;
+const COMMON: u16 = 0xfff2;
+const EXTENDED: u16 = 0xffff;
+
+/// A byte of one of a file's sections.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Spot {
+    pub(crate) section: u32,
+    pub(crate) offset: u64,
+}
+
+impl Spot {
+    #[inline]
+    pub(crate) fn plus(self, distance: i64) -> Self {
+        Self { offset: self.offset.wrapping_add_signed(distance), ..self }
+    }
+}
+
+/// Where a symbol is, by its own file's account.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    Undefined,
+    Absolute(u64),
+    Lds,
+    Section(Spot),
+}
+
+#[derive(Default)]
+pub(crate) struct SymbolTable<'a> {
+    all: &'a [Symbol],
+    names: &'a [u8],
+    extended_sections: &'a [U32<LE>],
+    /// Each common symbol gets a zeroed section of its own: the symbol, and that section.
+    commons: Vec<(u32, u32)>,
+    /// The symbols below this index are local.
+    pub(crate) first_global: u32,
+}
+
+impl<'a> SymbolTable<'a> {
+    pub(super) fn read(
+        table: &SectionTable<'a>,
+        sections: &mut Vec<Section<'a>>,
+    ) -> Result<Self, Damage> {
+        let find = |kind| table.headers.iter().position(|header| header.sh_type.get(LE) == kind);
+        let Some(index) = find(elf::SHT_SYMTAB) else { return Ok(Self::default()) };
+        let (header, all) = (&table.headers[index], table.array(index)?);
+        let mut symbols = Self {
+            all,
+            names: table.bytes(header.sh_link.get(LE) as usize)?,
+            extended_sections: find(elf::SHT_SYMTAB_SHNDX).map_or(Ok(&[][..]), |i| table.array(i))?,
+            commons: Vec::new(),
+            first_global: header.sh_info.get(LE).min(all.len() as u32),
+        };
+        if symbols.names.last() != Some(&0) {
+            return Err("the table of symbol names has no end".into());
+        }
+        for index in 0..all.len() as u32 {
+            if let Err(damage) = symbols.check(index, table.headers.len(), sections) {
+                return Err(format!("symbol {index}, {}: {damage}", quoted(symbols.name(index))));
+            }
+        }
+        Ok(symbols)
+    }
+
+    #[inline]
+    fn check(
+        &mut self,
+        index: u32,
+        real_sections: usize,
+        sections: &mut Vec<Section<'a>>,
+    ) -> Result<(), Damage> {
+        let symbol = self.get(index);
+        let (value, size) = (symbol.st_value.get(LE), symbol.st_size.get(LE));
+        if symbol.st_name.get(LE) as usize >= self.names.len() {
+            return Err("its name is outside the string table".into());
+        }
+        if (symbol.st_bind() == elf::STB_LOCAL) != (index < self.first_global) {
+            return Err("local and global symbols are mixed".into());
+        }
+        if symbol.st_type() == elf::STT_GNU_IFUNC {
+            return Err("it is an ifunc, and the loader runs no resolvers; \
+                        call the function that it would choose"
+                .into());
+        }
+        let section = match symbol.st_shndx.get(LE).0 {
+            UNDEFINED | ABSOLUTE => return Ok(()),
+            SHN_AMDGPU_LDS if size > u32::MAX.into() => return Err("it is too large".into()),
+            SHN_AMDGPU_LDS => return checked_alignment(value).map(drop),
+            COMMON => {
+                self.commons.push((index, sections.len() as u32));
+                sections.push(Section::zeroed(b".bss", size, value)?);
+                return Ok(());
+            }
+            EXTENDED => self.extended_sections.get(index as usize).map(|word| word.get(LE)),
+            FIRST_RESERVED.. => None,
+            section => Some(section.into()),
+        };
+        match section.and_then(|section| sections[..real_sections].get(section as usize)) {
+            None => Err("it is in no section of the file".into()),
+            Some(section) if section.role.is_loaded() && value > section.size => {
+                Err("it lies outside its section".into())
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    pub(crate) fn globals(&self) -> std::ops::Range<u32> {
+        self.first_global..self.all.len() as u32
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, index: u32) -> &'a Symbol {
+        &self.all[index as usize]
+    }
+
+    #[inline]
+    pub(crate) fn name(&self, index: u32) -> &'a [u8] {
+        string_at(self.names, self.get(index).st_name.get(LE)).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn size(&self, index: u32) -> u64 {
+        self.get(index).st_size.get(LE)
+    }
+
+    /// The alignment of an LDS or common symbol.
+    pub(crate) fn alignment(&self, index: u32) -> u64 {
+        self.get(index).st_value.get(LE).max(1)
+    }
+
+    #[inline]
+    pub(crate) fn is_weak(&self, index: u32) -> bool {
+        matches!(self.get(index).st_bind(), elf::STB_WEAK | elf::STB_GNU_UNIQUE)
+    }
+
+    #[inline]
+    pub(crate) fn is_common(&self, index: u32) -> bool {
+        self.get(index).st_shndx.get(LE).0 == COMMON
+    }
+
+    #[inline]
+    pub(crate) fn place(&self, index: u32) -> Place {
+        let symbol = self.get(index);
+        let offset = symbol.st_value.get(LE);
+        let section = match symbol.st_shndx.get(LE).0 {
+            UNDEFINED => return Place::Undefined,
+            section @ ..FIRST_RESERVED => section.into(),
+            SHN_AMDGPU_LDS => return Place::Lds,
+            EXTENDED => self.extended_sections[index as usize].get(LE),
+            COMMON => {
+                let at = self.commons.partition_point(|&(symbol, _)| symbol < index);
+                return Place::Section(Spot { section: self.commons[at].1, offset: 0 });
+            }
+            _ => return Place::Absolute(offset),
+        };
+        Place::Section(Spot { section, offset })
+    }
+}
