@@ -45,7 +45,9 @@ pub(crate) struct SymbolTable<'a> {
     names: &'a [u8],
     extended_sections: &'a [U32<LE>],
     /// Each common symbol gets a zeroed section of its own: the symbol, and that section.
-    commons: Vec<(u32, u32)>,
+    pub(crate) commons: Vec<(u32, u32)>,
+    /// Checking sees them anyway, which saves the serial phase a look at every local symbol.
+    local_lds: Vec<u32>,
     /// The symbols below this index are local.
     pub(crate) first_global: u32,
 }
@@ -63,6 +65,7 @@ impl<'a> SymbolTable<'a> {
             names: table.bytes(header.sh_link.get(LE) as usize)?,
             extended_sections: find(elf::SHT_SYMTAB_SHNDX).map_or(Ok(&[][..]), |i| table.array(i))?,
             commons: Vec::new(),
+            local_lds: Vec::new(),
             first_global: header.sh_info.get(LE).min(all.len() as u32),
         };
         if symbols.names.last() != Some(&0) {
@@ -99,7 +102,10 @@ impl<'a> SymbolTable<'a> {
         let section = match symbol.st_shndx.get(LE).0 {
             UNDEFINED | ABSOLUTE => return Ok(()),
             SHN_AMDGPU_LDS if size > u32::MAX.into() => return Err("it is too large".into()),
-            SHN_AMDGPU_LDS => return checked_alignment(value).map(drop),
+            SHN_AMDGPU_LDS => {
+                self.local_lds.extend((index < self.first_global).then_some(index));
+                return checked_alignment(value).map(drop);
+            }
             COMMON => {
                 self.commons.push((index, sections.len() as u32));
                 sections.push(Section::zeroed(b".bss", size, value)?);
@@ -121,6 +127,10 @@ impl<'a> SymbolTable<'a> {
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.all.len()
+    }
+
+    pub(crate) fn local_lds(&self) -> impl Iterator<Item = u32> {
+        self.local_lds.iter().copied()
     }
 
     pub(crate) fn globals(&self) -> std::ops::Range<u32> {

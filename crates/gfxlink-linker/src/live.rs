@@ -1,0 +1,70 @@
+//! `--gc-sections`: a search in which sections are vertices and relocations are edges.
+
+use crate::ids::{FileId, GlobalId};
+use crate::options::Options;
+use crate::parse::Objects;
+use crate::parse::relocation::Relocation;
+use crate::parse::sections::{Role, Section};
+use crate::resolve::{Resolved, SectionFlags, Symbols, Visibility};
+use crate::sites::Sites;
+
+/// Whether a defined global is in the dynamic symbol table.
+pub(crate) fn is_exported(symbols: &Symbols<'_>, options: &Options, id: GlobalId) -> bool {
+    let name = symbols.table.globals[id].name;
+    symbols.visibility(id) != Visibility::Hidden
+        && options.version_script.as_ref().is_none_or(|script| script.exports(name))
+}
+
+/// Whether it is needed although no relocation leads to it.
+fn is_root(section: &Section<'_>) -> bool {
+    // A name without a dot can be reached through `__start_NAME`.
+    section.retained
+        || matches!(section.role, Role::Constructors | Role::Destructors)
+        || !section.name.starts_with(b".")
+}
+
+/// These describe code without keeping it.
+fn is_descriptive(section: &Section<'_>) -> bool {
+    matches!(section.role, Role::Frames | Role::Unloaded)
+}
+
+pub(crate) fn collect_garbage(
+    objects: &Objects<'_>,
+    symbols: &Symbols<'_>,
+    sites: &Sites,
+    kept: &SectionFlags,
+    options: &Options,
+) -> SectionFlags {
+    let mut live = objects.par_map(|file, object| {
+        let sections = object.sections.iter().zip(&kept[file]);
+        sections.map(|(section, &kept)| kept && is_descriptive(section)).collect::<Vec<_>>()
+    });
+    let section_of = |resolved| match resolved {
+        Resolved::In(file, spot) => Some((file, spot.section)),
+        _ => None,
+    };
+    let named = options.roots.iter().filter_map(|name| symbols.table.find(name));
+    let exported = symbols.table.globals.ids().filter(|&id| is_exported(symbols, options, id));
+    let mut pending: Vec<(FileId, u32)> = (named.chain(exported))
+        .filter_map(|id| section_of(symbols.resolve_global(objects, id)))
+        .collect();
+    for site in sites.iter().flatten().filter(|site| site.survives) {
+        pending.extend([(site.file, site.descriptor_at.section), (site.file, site.code.section)]);
+    }
+    for (file, object) in objects.entries() {
+        let roots = (0..).zip(&object.sections).filter(|(_, section)| is_root(section));
+        pending.extend(roots.map(|(index, _)| (file, index)));
+    }
+    while let Some((file, index)) = pending.pop() {
+        if !kept[file][index as usize] || std::mem::replace(&mut live[file][index as usize], true) {
+            continue;
+        }
+        let (object, section) = (&objects[file], objects[file].section(index));
+        // The scan reports damaged relocations.
+        let read = |raw| Relocation::read(raw, section.bytes.len(), object.symbols.len()).ok();
+        let targets = (section.relocations.iter().filter_map(read))
+            .filter_map(|relocation| section_of(symbols.resolve(objects, file, relocation.symbol)));
+        pending.extend(targets.filter(|&(file, index)| !live[file][index as usize]));
+    }
+    live
+}

@@ -1,0 +1,105 @@
+//! The resolved program: what the phases up to the call graph found, and names for its parts.
+
+use crate::diagnostic::{Step, text};
+use crate::functions::Functions;
+use crate::ids::{FileId, Id, NodeId};
+use crate::parse::Objects;
+use crate::resolve::{Resolved, SectionFlags, Symbols};
+use crate::sites::{Site, Sites};
+use crate::target::Platform;
+
+/// A longer chain keeps this many steps at each end.
+const CHAIN_END: usize = 6;
+
+pub(crate) struct Program<'a> {
+    pub(crate) objects: Objects<'a>,
+    pub(crate) platform: Platform,
+    pub(crate) symbols: Symbols<'a>,
+    pub(crate) live: SectionFlags,
+    pub(crate) sites: Sites,
+    pub(crate) functions: Functions,
+}
+
+/// A kernel of the output.
+#[derive(Clone, Copy)]
+pub(crate) struct Root {
+    pub(crate) file: FileId,
+    site: u32,
+    pub(crate) node: NodeId,
+    /// It has no record: its compiler or its author settled what it needs.
+    pub(crate) is_finished: bool,
+}
+
+impl<'a> Program<'a> {
+    #[inline]
+    pub(crate) fn resolve(&self, file: FileId, symbol: u32) -> Resolved {
+        self.symbols.resolve(&self.objects, file, symbol)
+    }
+
+    #[inline]
+    pub(crate) fn is_live(&self, file: FileId, section: u32) -> bool {
+        self.live[file].get(section as usize) == Some(&true)
+    }
+
+    /// The surviving kernels, in the order of the files and of their notes.
+    pub(crate) fn roots(&self) -> Vec<Root> {
+        let mut roots = Vec::new();
+        for (file, sites) in self.sites.entries() {
+            let (first, functions) = (roots.len(), &self.functions.of_file[file]);
+            for (index, site) in (0..).zip(sites).filter(|(_, site)| site.survives) {
+                let function = functions.containing(site.code);
+                let is_finished = functions.list[function as usize].needs.is_none();
+                roots.push(Root { file, site: index, node: functions.node(function), is_finished });
+            }
+            roots[first..].sort_by_key(|root| sites[root.site as usize].rank());
+        }
+        roots
+    }
+
+    pub(crate) fn site(&self, root: &Root) -> &Site {
+        &self.sites[root.file][root.site as usize]
+    }
+
+    pub(crate) fn kernel_name(&self, root: &Root) -> &'a [u8] {
+        self.site(root).name(&self.objects)
+    }
+
+    pub(crate) fn is_hub(&self, node: NodeId) -> bool {
+        node.index() >= self.functions.count
+    }
+
+    /// A function's symbol, or else its place.
+    pub(crate) fn function_name(&self, node: NodeId) -> String {
+        let (file, function) = self.functions.get(node);
+        let object = &self.objects[file];
+        match function.symbol {
+            Some(symbol) => text(object.symbols.name(symbol)),
+            None if (function.start.section as usize) < object.sections.len() => {
+                object.describe(function.start)
+            }
+            None => "code outside any function".into(),
+        }
+    }
+
+    pub(crate) fn file_name(&self, node: NodeId) -> &'a str {
+        self.objects[self.functions.get(node).0].name
+    }
+
+    /// A path of the call graph as people read it: without hubs, and with its middle cut out.
+    pub(crate) fn steps(&self, path: &[NodeId], detail: impl Fn(NodeId) -> String) -> Vec<Step> {
+        let calls = crate::graph::calls(path, |node| self.is_hub(node));
+        let skipped = calls.len().saturating_sub(2 * CHAIN_END + 1);
+        let shown = (0..calls.len()).filter(|at| !(CHAIN_END..CHAIN_END + skipped).contains(at));
+        let step = |at: usize| {
+            let (node, indirect) = calls[at];
+            Step {
+                function: self.function_name(node),
+                file: self.file_name(node).into(),
+                detail: detail(node),
+                indirect,
+                skipped: if at == CHAIN_END + skipped { skipped } else { 0 },
+            }
+        };
+        shown.map(step).collect()
+    }
+}

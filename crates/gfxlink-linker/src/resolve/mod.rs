@@ -1,0 +1,265 @@
+//! Symbol resolution: which COMDAT groups are kept, and what every symbol of every file means.
+//!
+//! Files hash their definitions in parallel, one thread enters them into the table in file order,
+//! and the files then look up their references in parallel.
+
+mod define;
+pub(crate) mod select;
+mod table;
+pub(crate) mod variables;
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use hashbrown::{HashMap, HashSet};
+use object::elf;
+
+use crate::ids::{FileId, GlobalId, Id, IdVec, VariableId};
+use crate::parse::symbols::{Place, Spot};
+use crate::parse::{Object, Objects};
+use crate::report::Report;
+use define::{Definitions, Offer, Strength};
+use table::NameHasher;
+pub(crate) use table::{Definition, Table};
+use variables::Variable;
+
+/// For each section of each file, whether it is part of the link.
+pub(crate) type SectionFlags = IdVec<FileId, Vec<bool>>;
+
+const UNBOUND: GlobalId = GlobalId(u32::MAX);
+
+/// The most restrictive mention of a name decides.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Visibility {
+    Default,
+    Protected,
+    Hidden,
+}
+
+/// What a symbol means, after resolution.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Resolved {
+    Undefined,
+    Absolute(u64),
+    Lds(VariableId),
+    Bound(GlobalId),
+    In(FileId, Spot),
+}
+
+/// A symbol that the linker defines at one end of an output section.
+#[derive(Clone, Copy)]
+pub(crate) struct Bound<'a> {
+    pub(crate) section: &'a [u8],
+    pub(crate) is_end: bool,
+}
+
+impl<'a> Bound<'a> {
+    pub(crate) fn named(name: &'a [u8]) -> Option<Self> {
+        let (section, is_end): (&[u8], _) = match name {
+            b"__init_array_start" => (b".init_array", false),
+            b"__init_array_end" => (b".init_array", true),
+            b"__fini_array_start" => (b".fini_array", false),
+            b"__fini_array_end" => (b".fini_array", true),
+            _ => match name.strip_prefix(b"__start_") {
+                Some(section) => (section, false),
+                None => (name.strip_prefix(b"__stop_")?, true),
+            },
+        };
+        Some(Self { section, is_end })
+    }
+}
+
+pub(crate) struct Symbols<'a> {
+    pub(crate) table: Table<'a>,
+    pub(crate) variables: IdVec<VariableId, Variable<'a>>,
+    pub(crate) common_alignments: HashMap<GlobalId, u64>,
+    /// The global behind each of a file's symbols that are not local.
+    of_file: IdVec<FileId, Vec<GlobalId>>,
+    local_variables: HashMap<(FileId, u32), VariableId>,
+    visibilities: IdVec<GlobalId, AtomicU8>,
+}
+
+impl Symbols<'_> {
+    #[inline]
+    pub(crate) fn global(&self, file: FileId, object: &Object<'_>, symbol: u32) -> Option<GlobalId> {
+        let index = symbol.checked_sub(object.symbols.first_global)?;
+        Some(self.of_file[file][index as usize])
+    }
+
+    /// The globals of a file's symbols, from its `first_global` on.
+    pub(crate) fn globals_of(&self, file: FileId) -> &[GlobalId] {
+        &self.of_file[file]
+    }
+
+    /// Whether the symbol's name means this symbol, and not another file's.
+    #[inline]
+    pub(crate) fn wins(&self, file: FileId, object: &Object<'_>, symbol: u32) -> bool {
+        self.global(file, object, symbol)
+            .is_none_or(|id| self.table.globals[id].definition == Definition::Symbol(file, symbol))
+    }
+
+    pub(crate) fn visibility(&self, id: GlobalId) -> Visibility {
+        let by_rank = [Visibility::Default, Visibility::Protected, Visibility::Hidden];
+        by_rank[usize::from(self.visibilities[id].load(Relaxed))]
+    }
+
+    #[inline]
+    pub(crate) fn resolve(&self, objects: &Objects<'_>, file: FileId, symbol: u32) -> Resolved {
+        match self.global(file, &objects[file], symbol) {
+            Some(id) => self.resolve_global(objects, id),
+            None => self.as_placed(objects, file, symbol),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn resolve_global(&self, objects: &Objects<'_>, id: GlobalId) -> Resolved {
+        match self.table.globals[id].definition {
+            Definition::Missing => Resolved::Undefined,
+            Definition::Symbol(file, symbol) => self.as_placed(objects, file, symbol),
+            Definition::Lds(variable) => Resolved::Lds(variable),
+            Definition::Bound => Resolved::Bound(id),
+        }
+    }
+
+    #[inline]
+    fn as_placed(&self, objects: &Objects<'_>, file: FileId, symbol: u32) -> Resolved {
+        match objects[file].symbols.place(symbol) {
+            Place::Undefined if symbol == 0 => Resolved::Absolute(0),
+            Place::Undefined => Resolved::Undefined,
+            Place::Absolute(value) => Resolved::Absolute(value),
+            Place::Lds => Resolved::Lds(self.local_variables[&(file, symbol)]),
+            Place::Section(spot) => Resolved::In(file, spot),
+        }
+    }
+}
+
+/// The symbols, and the sections that did not lose with a COMDAT group or a common symbol.
+pub(crate) fn resolve<'a>(objects: &Objects<'a>, report: &mut Report) -> (Symbols<'a>, SectionFlags) {
+    let mut kept = first_groups(objects);
+    let hasher = NameHasher::default();
+    let offers = objects.par_map(|file, object| offers(object, &kept[file], &hasher));
+    let capacity = offers.iter().map(Vec::len).sum();
+    let mut definitions = Definitions {
+        objects,
+        table: Table::new(hasher.clone(), capacity),
+        variables: IdVec::default(),
+        common_alignments: HashMap::new(),
+        strengths: Vec::with_capacity(capacity).into(),
+    };
+    let mut accepted = IdVec::<FileId, Vec<GlobalId>>::default();
+    for (file, offers) in offers.entries() {
+        accepted.push(offers.iter().map(|offer| definitions.offer(file, offer, report)).collect());
+    }
+    let Definitions { table, variables, common_alignments, .. } = definitions;
+    let visibilities = table.globals.iter().map(|_| AtomicU8::new(0)).collect();
+    let of_file = objects.par_map(|file, object| {
+        bind(object, &table, offers[file].iter().zip(&accepted[file]), &visibilities)
+    });
+    let local_variables = HashMap::new();
+    let mut symbols =
+        Symbols { table, variables, common_alignments, of_file, local_variables, visibilities };
+    add_unbound(objects, &hasher, &mut symbols);
+    add_local_variables(objects, &mut symbols);
+    if !symbols.common_alignments.is_empty() {
+        drop_losing_commons(objects, &symbols, &mut kept);
+    }
+    (symbols, kept)
+}
+
+fn first_groups(objects: &Objects<'_>) -> SectionFlags {
+    let mut seen = HashSet::<&[u8]>::new();
+    let kept_sections = |object: &Object<'_>| -> Vec<bool> {
+        object.sections.iter().map(|section| section.role.is_copied()).collect()
+    };
+    let mut kept = objects.par_map(|_, object| kept_sections(object));
+    for (file, object) in objects.entries() {
+        for group in object.groups.iter().filter(|group| !seen.insert(group.signature)) {
+            group.members().for_each(|member| kept[file][member] = false);
+        }
+    }
+    kept
+}
+
+fn offers<'a>(object: &Object<'a>, kept: &[bool], hasher: &NameHasher) -> Vec<Offer<'a>> {
+    let symbols = &object.symbols;
+    let offer = |symbol| {
+        let strength = match symbols.place(symbol) {
+            Place::Undefined => return None,
+            Place::Section(spot) if !kept[spot.section as usize] => return None,
+            Place::Lds => Strength::Lds,
+            _ if symbols.is_common(symbol) => Strength::Common,
+            _ if symbols.is_weak(symbol) => Strength::Weak,
+            _ => Strength::Strong,
+        };
+        let name = symbols.name(symbol);
+        Some(Offer { name, hash: hasher.hash(name), symbol, strength })
+    };
+    symbols.globals().filter_map(offer).collect()
+}
+
+fn bind<'s>(
+    object: &Object<'_>,
+    table: &Table<'_>,
+    offers: impl Iterator<Item = (&'s Offer<'s>, &'s GlobalId)>,
+    visibilities: &IdVec<GlobalId, AtomicU8>,
+) -> Vec<GlobalId> {
+    let mut offers = offers.peekable();
+    let global = |symbol| {
+        let offered = offers.next_if(|(offer, _)| offer.symbol == symbol).map(|(_, &id)| id);
+        let Some(id) = offered.or_else(|| table.find(object.symbols.name(symbol))) else {
+            return UNBOUND;
+        };
+        let visibility = match object.symbols.get(symbol).st_visibility() {
+            elf::STV_DEFAULT => return id,
+            elf::STV_PROTECTED => Visibility::Protected,
+            _ => Visibility::Hidden,
+        };
+        // Reading first keeps the threads from fighting over cache lines.
+        if visibilities[id].load(Relaxed) < visibility as u8 {
+            visibilities[id].fetch_max(visibility as u8, Relaxed);
+        }
+        id
+    };
+    object.symbols.globals().map(global).collect()
+}
+
+/// Enters the names that no file defines. The linker defines a few of them.
+fn add_unbound<'a>(objects: &Objects<'a>, hasher: &NameHasher, symbols: &mut Symbols<'a>) {
+    let mut section_names: Option<HashSet<&[u8]>> = None;
+    let mut exists = |section: &[u8]| {
+        let sections = objects.iter().flat_map(|object| &object.sections);
+        let loaded = || sections.filter(|s| s.role.is_loaded()).map(|s| s.name).collect();
+        section.starts_with(b".") || section_names.get_or_insert_with(loaded).contains(section)
+    };
+    for (object, ids) in objects.iter().zip(symbols.of_file.iter_mut()) {
+        if !ids.contains(&UNBOUND) {
+            continue;
+        }
+        for (symbol, id) in object.symbols.globals().zip(ids).filter(|(_, id)| **id == UNBOUND) {
+            let name = object.symbols.name(symbol);
+            *id = symbols.table.intern(name, hasher.hash(name));
+            if id.index() == symbols.visibilities.len() {
+                symbols.visibilities.push(AtomicU8::new(Visibility::Hidden as u8));
+                if Bound::named(name).is_some_and(|bound| exists(bound.section)) {
+                    symbols.table.globals[*id].definition = Definition::Bound;
+                }
+            }
+        }
+    }
+}
+
+fn add_local_variables<'a>(objects: &Objects<'a>, symbols: &mut Symbols<'a>) {
+    for (file, object) in objects.entries() {
+        for symbol in object.symbols.local_lds() {
+            let variable = symbols.variables.add(Variable::of(file, object, symbol));
+            symbols.local_variables.insert((file, symbol), variable);
+        }
+    }
+}
+
+fn drop_losing_commons(objects: &Objects<'_>, symbols: &Symbols<'_>, kept: &mut SectionFlags) {
+    for (file, object) in objects.entries() {
+        for &(symbol, section) in &object.symbols.commons {
+            kept[file][section as usize] = symbols.wins(file, object, symbol);
+        }
+    }
+}
