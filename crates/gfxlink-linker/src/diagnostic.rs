@@ -68,8 +68,6 @@ causes! {
     Printf = "printf",
     /// The link is beyond one of the linker's own limits.
     Limit = "limit",
-    /// The output could not be written.
-    Output = "output",
 }
 
 /// An error or a warning. It displays as several lines, without a label.

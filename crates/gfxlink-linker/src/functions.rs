@@ -110,6 +110,16 @@ impl FileFunctions {
         start.section == spot.section && (start.offset..end).contains(&spot.offset)
     }
 
+    /// Code after a label with no record counts as part of the function that runs into it.
+    #[inline]
+    pub(crate) fn owner(&self, mut index: u32) -> u32 {
+        let list = &self.list;
+        while list[index as usize].continues_previous && list[index as usize].needs.is_none() {
+            index -= 1;
+        }
+        index
+    }
+
     pub(crate) fn starting_at(&self, spot: Spot) -> Option<u32> {
         self.list.binary_search_by_key(&spot, |function| function.start).ok().map(|i| i as u32)
     }

@@ -18,6 +18,8 @@ pub(crate) struct Program<'a> {
     pub(crate) live: SectionFlags,
     pub(crate) sites: Sites,
     pub(crate) functions: Functions,
+    /// Some file has OpenCL `printf` formats.
+    pub(crate) has_numbered_formats: bool,
 }
 
 /// A kernel of the output.

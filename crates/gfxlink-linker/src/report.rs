@@ -59,20 +59,20 @@ impl Report {
         if self.is_refusal() { Err(self.clone()) } else { Ok(()) }
     }
 
-    /// The values, unless there is an error among them or before them.
+    /// The values, unless there is an error among them.
     pub(crate) fn gather<T>(
         &mut self,
         results: impl IntoIterator<Item = Result<T, Box<Diagnostic>>>,
     ) -> Result<Vec<T>, Self> {
         let results = results.into_iter();
-        let mut values = Vec::with_capacity(results.size_hint().0);
+        let (mut values, earlier) = (Vec::with_capacity(results.size_hint().0), self.errors);
         for result in results {
             match result {
                 Ok(value) => values.push(value),
                 Err(diagnostic) => self.error(|| *diagnostic),
             }
         }
-        self.checkpoint().map(|()| values)
+        if self.errors == earlier { Ok(values) } else { Err(self.clone()) }
     }
 }
 

@@ -160,7 +160,7 @@ impl<'s, 'a> Scanner<'s, 'a> {
                     _ if relocation.kind == Type::None => {}
                     Role::Code => {
                         function = self.functions.containing_near(spot, function);
-                        self.in_code(self.owner(function), spot, relocation);
+                        self.in_code(self.functions.owner(function), spot, relocation);
                     }
                     Role::Frames => self.in_frames(spot, relocation),
                     _ => self.in_data(spot, relocation),
@@ -169,16 +169,6 @@ impl<'s, 'a> Scanner<'s, 'a> {
         }
         self.conclude(calls);
         Ok(self.found)
-    }
-
-    /// Code after a label with no record counts as part of the function that runs into it.
-    #[inline]
-    fn owner(&self, mut function: u32) -> u32 {
-        let list = &self.functions.list;
-        while list[function as usize].continues_previous && list[function as usize].needs.is_none() {
-            function -= 1;
-        }
-        function
     }
 
     /// What lies `distance` bytes past a symbol.

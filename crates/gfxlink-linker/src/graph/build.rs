@@ -31,7 +31,7 @@ impl<'a> Hubs<'a> {
     fn new(
         first: usize,
         typed: impl Iterator<Item = (NodeId, &'a [u8])>,
-        mentioned: impl Iterator<Item = NodeId>,
+        mentioned: Vec<NodeId>,
         mode: IndirectCalls,
     ) -> Self {
         let is_typed = mode == IndirectCalls::Typed;
@@ -71,7 +71,7 @@ impl<'a> Hubs<'a> {
 pub(crate) fn build(
     program: &Program<'_>,
     references: &IdVec<FileId, References<'_>>,
-    pointed_to: impl Iterator<Item = NodeId>,
+    pointed_to: Vec<NodeId>,
     mode: IndirectCalls,
 ) -> Graph {
     let typed = references.iter().flat_map(|file| &file.type_ids).copied();
@@ -103,9 +103,7 @@ pub(crate) fn build(
         }
     }
     for targets in hubs.targets {
-        graph.own.push(Needs::default());
-        graph.callees.push(targets);
-        graph.uses.push([]);
+        graph.add(Needs::default(), targets, Vec::new());
     }
     graph
 }

@@ -18,6 +18,14 @@ pub(crate) struct Graph {
     pub(crate) uses: Lists<VariableId>,
 }
 
+impl Graph {
+    pub(crate) fn add(&mut self, own: Needs, callees: Vec<NodeId>, uses: Vec<VariableId>) {
+        self.own.push(own);
+        self.callees.push(callees);
+        self.uses.push(uses);
+    }
+}
+
 /// A graph with its cycles condensed and its needs propagated.
 pub(crate) struct CallGraph {
     pub(crate) graph: Graph,

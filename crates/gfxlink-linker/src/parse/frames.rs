@@ -79,17 +79,9 @@ impl<'a> Program<'a> {
         self.0.split_off_first().copied()
     }
 
-    /// An LEB128 number. Signed ones are only ever skipped.
+    /// Signed numbers are only ever skipped.
     fn number(&mut self) -> Option<u64> {
-        let mut value = 0;
-        for shift in (0..70).step_by(7) {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(value);
-            }
-        }
-        None
+        super::leb128(&mut self.0)
     }
 
     fn block(&mut self) -> Option<&'a [u8]> {

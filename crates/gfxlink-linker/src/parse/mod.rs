@@ -97,3 +97,17 @@ fn string_at(table: &[u8], offset: u32) -> Option<&[u8]> {
     let rest = table.get(offset as usize..)?;
     Some(&rest[..memchr::memchr(0, rest)?])
 }
+
+/// Takes an unsigned LEB128 number off the front.
+#[inline]
+pub(crate) fn leb128(bytes: &mut &[u8]) -> Option<u64> {
+    let mut value = 0;
+    for shift in (0..70).step_by(7) {
+        let &byte = bytes.split_off_first()?;
+        value |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(value);
+        }
+    }
+    None
+}

@@ -1,0 +1,201 @@
+//! An input section's bytes in the output: copied, with descriptors patched and relocations applied.
+
+use gfxlink_abi::descriptor::Descriptor;
+use gfxlink_abi::relocation::{Base, Part};
+
+use super::Image;
+use crate::diagnostic::{Cause, Diagnostic, quoted, text};
+use crate::ids::{FileId, GlobalId, IdVec, VariableId};
+use crate::kernels::descriptor::patched;
+use crate::layout::{Layout, Made};
+use crate::parse::relocation::Relocation;
+use crate::parse::sections::Role;
+use crate::parse::symbols::{Place, Spot};
+use crate::resolve::{Bound, Resolved};
+use crate::Analysis;
+
+/// What a symbol is worth in a relocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Value {
+    Number(u64),
+    Lds(VariableId),
+    /// It is undefined, or in a section that is not in the output.
+    Absent,
+}
+
+pub(super) struct Values {
+    globals: IdVec<GlobalId, Value>,
+    got_address: u64,
+}
+
+impl Values {
+    pub(super) fn new(analysis: &Analysis<'_>, layout: &Layout<'_>) -> Self {
+        let (objects, symbols) = (&analysis.program.objects, &analysis.program.symbols);
+        let globals = symbols.table.globals.par_map(|id, global| match symbols.resolve_global(objects, id) {
+            Resolved::Bound(_) => Value::Number(bound(layout, global.name).1),
+            resolved => value(layout, resolved),
+        });
+        Self { globals, got_address: layout.address_of(Made::Got) }
+    }
+}
+
+/// The section number and the address of a symbol such as `__init_array_end`.
+pub(super) fn bound(layout: &Layout<'_>, name: &[u8]) -> (u16, u64) {
+    let found = Bound::named(name).and_then(|bound| {
+        let mut loaded = (1..).zip(&layout.sections).filter(|(_, section)| section.role.is_loaded());
+        let (number, section) = loaded.find(|(_, section)| section.name == bound.section)?;
+        Some((number, section.address + if bound.is_end { section.size } else { 0 }))
+    });
+    // Both ends of an array that does not exist are at one place, which may be any.
+    found.unwrap_or((1, layout.sections[0].address))
+}
+
+#[inline]
+fn value(layout: &Layout<'_>, resolved: Resolved) -> Value {
+    match resolved {
+        Resolved::Absolute(number) => Value::Number(number),
+        Resolved::Lds(variable) => Value::Lds(variable),
+        Resolved::In(file, spot) => layout.address(file, spot).map_or(Value::Absent, Value::Number),
+        Resolved::Undefined | Resolved::Bound(_) => Value::Absent,
+    }
+}
+
+/// What debug sections hold for code that is not linked. In the two old list formats, all ones
+/// starts a new base address, so they get the next value down.
+fn tombstone(section: &[u8]) -> u64 {
+    if matches!(section, b".debug_ranges" | b".debug_loc") { u64::MAX - 1 } else { u64::MAX }
+}
+
+impl Image<'_, '_> {
+    #[inline]
+    pub(super) fn value(&self, file: FileId, symbol: u32) -> Value {
+        let program = &self.analysis.program;
+        match program.symbols.global(file, &program.objects[file], symbol) {
+            Some(id) => self.values.globals[id],
+            None => value(&self.layout, program.resolve(file, symbol)),
+        }
+    }
+
+    /// The address of a symbol that the scan found to be loaded; 0 for anything else.
+    pub(super) fn address(&self, file: FileId, symbol: u32) -> u64 {
+        if let Value::Number(number) = self.value(file, symbol) { number } else { 0 }
+    }
+
+    pub(super) fn render_section(&self, file: FileId, index: u32, out: &mut Vec<u8>) -> Result<(), Box<Diagnostic>> {
+        let object = &self.analysis.program.objects[file];
+        let (section, start) = (object.section(index), out.len());
+        let trimmed = self.frames.of(file, index);
+        match trimmed {
+            Some(trimmed) => trimmed.render(&section.bytes, out),
+            None => out.extend_from_slice(&section.bytes),
+        }
+        let bytes = &mut out[start..];
+        self.patch_descriptors(file, index, bytes);
+        let address = self.layout.placed[file][index as usize].address;
+        for raw in section.relocations {
+            let relocation = Relocation::read(raw, section.bytes.len(), object.symbols.len())
+                .map_err(|damage| object.damaged(format!("section {}: {damage}", text(section.name))))?;
+            let Relocation { offset, kind, symbol, addend } = relocation;
+            let spot = Spot { section: index, offset };
+            let Some(offset) = trimmed.map_or(Some(offset), |t| t.moved(offset, kind.part().size())) else {
+                continue;
+            };
+            let target = match section.role {
+                // A frame describes its own file's code, whichever file's symbol wins.
+                Role::Frames if let Place::Section(own) = object.symbols.place(symbol) => {
+                    value(&self.layout, Resolved::In(file, own))
+                }
+                _ => self.value(file, symbol),
+            };
+            let field = &mut bytes[offset as usize..];
+            let target = match (kind.base(), target) {
+                (Base::Got, _) => self.values.got_address + self.got.offset(self.analysis, file, symbol),
+                (_, Value::Number(number)) => number,
+                (_, Value::Lds(variable)) => self.lds_value(file, spot, variable),
+                (Base::Absolute, Value::Absent) if section.role.is_loaded() => 0,
+                (_, Value::Absent) => {
+                    let filler = if section.role.is_loaded() { 0 } else { tombstone(section.name) };
+                    let size = kind.part().size();
+                    field[..size].copy_from_slice(&filler.to_le_bytes()[..size]);
+                    continue;
+                }
+            };
+            let origin = if kind.base() == Base::Absolute { 0 } else { address + offset };
+            let result = target.wrapping_add_signed(addend).wrapping_sub(origin);
+            if store(field, kind.base(), kind.part(), result).is_none() {
+                return Err(self.out_of_range(file, spot, relocation, result));
+            }
+        }
+        Ok(())
+    }
+
+    fn lds_value(&self, file: FileId, spot: Spot, variable: VariableId) -> u64 {
+        let Analysis { program, placement, .. } = self.analysis;
+        let functions = &program.functions.of_file[file];
+        let user = || functions.node(functions.owner(functions.containing(spot)));
+        placement.value(variable, program.symbols.variables[variable].kind(), user).into()
+    }
+
+    fn patch_descriptors(&self, file: FileId, section: u32, bytes: &mut [u8]) {
+        let Analysis { program, roots, kernels, .. } = self.analysis;
+        let sites = &program.sites[file];
+        let next = sites.get(sites.partition_point(|site| site.descriptor_at.section < section));
+        if next.is_none_or(|site| site.descriptor_at.section != section) {
+            return;
+        }
+        let first = roots.partition_point(|root| root.file < file);
+        let of_file = roots[first..].iter().zip(&kernels[first..]).take_while(|k| k.0.file == file);
+        for (root, kernel) in of_file.filter(|(root, _)| !root.is_finished) {
+            let (site, platform) = (program.site(root), &program.platform);
+            if site.descriptor_at.section == section {
+                let patched = patched(site.descriptor, kernel, platform.processor(), platform.code_object_version);
+                bytes[site.descriptor_at.offset as usize..][..Descriptor::SIZE].copy_from_slice(&patched.0);
+            }
+        }
+    }
+
+    #[cold]
+    fn out_of_range(&self, file: FileId, spot: Spot, relocation: Relocation, value: u64) -> Box<Diagnostic> {
+        let object = &self.analysis.program.objects[file];
+        let target = match object.symbols.name(relocation.symbol) {
+            [] => String::new(),
+            name => format!(" for {}", quoted(name)),
+        };
+        let (kind, place) = (relocation.kind, object.describe(spot));
+        let message = format!("{place}: the {}{target} cannot hold {}", kind.name(), value as i64);
+        let help = match (kind.part(), object.section(spot.section).role) {
+            (Part::Branch, _) => "a branch reaches 128 KiB; jump through s_getpc and s_setpc instead",
+            (_, Role::Unloaded) => "link with --strip-debug, or compile with -gdwarf64",
+            _ => "use a pair of @lo and @hi relocations, or a 64-bit one",
+        };
+        Diagnostic::in_file(Cause::Relocation, object.name, message).help(help).into()
+    }
+}
+
+/// `None` if the value does not fit.
+#[inline]
+fn store(field: &mut [u8], base: Base, part: Part, value: u64) -> Option<()> {
+    let signed = value as i64;
+    let word = match part {
+        Part::Low => value as u32,
+        Part::High => (value >> 32) as u32,
+        Part::Word => match base {
+            Base::Relative => i32::try_from(signed).ok()? as u32,
+            Base::Absolute if signed < 0 => i32::try_from(signed).ok()? as u32,
+            _ => u32::try_from(value).ok()?,
+        },
+        Part::Double => return put(field, value.to_le_bytes()),
+        Part::Branch if signed % 4 != 0 => return None,
+        Part::Branch => {
+            return put(field, i16::try_from(signed / 4 - 1).ok()?.to_le_bytes());
+        }
+        _ => return Some(()),
+    };
+    put(field, word.to_le_bytes())
+}
+
+#[inline]
+fn put<const N: usize>(field: &mut [u8], bytes: [u8; N]) -> Option<()> {
+    *field.first_chunk_mut()? = bytes;
+    Some(())
+}

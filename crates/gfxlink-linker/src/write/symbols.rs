@@ -1,0 +1,242 @@
+//! `.dynsym`, `.symtab`, their names, and the hash table.
+//!
+//! `.strtab` begins with a copy of `.dynstr`, so a global symbol has the same bytes in both tables.
+//! LDS symbols are in neither: the loader crashes on an object that is in no section.
+
+use object::{LittleEndian as LE, U16, U32, U64, elf, pod};
+
+use super::relocate::bound;
+use super::{Image, Piece};
+use crate::ids::{FileId, IdVec};
+use crate::live::is_exported;
+use crate::options::Strip;
+use crate::parse::symbols::{Place, Symbol};
+use crate::resolve::{Definition, Visibility};
+use crate::Analysis;
+
+pub(super) const SYMBOL_SIZE: u64 = size_of::<Symbol>() as u64;
+
+/// For a list of symbols, their binding. For a table, the narrowest binding that it holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    Global,
+    Local,
+}
+
+#[derive(Default)]
+struct List {
+    symbols: Vec<u32>,
+    first_name: u64,
+    names_size: u64,
+}
+
+#[derive(Default)]
+struct FileLists {
+    by_scope: [List; 2],
+    /// The ELF hash of each global symbol's name.
+    hashes: Vec<u32>,
+}
+
+pub(super) struct SymbolLists {
+    of_file: IdVec<FileId, FileLists>,
+    /// The names of the symbols that the linker defines, each with a NUL. They are local.
+    bounds: Vec<Vec<u8>>,
+}
+
+impl SymbolLists {
+    pub(super) fn new(analysis: &Analysis<'_>) -> Self {
+        let mut of_file = analysis.program.objects.par_map(|file, _| choose(analysis, file));
+        let mut next_name = 1;
+        for scope in [Scope::Global, Scope::Local] {
+            for list in of_file.iter_mut().map(|lists| &mut lists.by_scope[scope as usize]) {
+                list.first_name = next_name;
+                next_name += list.names_size;
+            }
+        }
+        // Undefined names are entered last.
+        let globals = analysis.program.symbols.table.globals.iter().rev();
+        let unbound = globals.take_while(|g| matches!(g.definition, Definition::Missing | Definition::Bound));
+        let bounds = unbound.filter(|g| g.definition == Definition::Bound && analysis.options.strip < Strip::All);
+        Self { of_file, bounds: bounds.map(|global| [global.name, b"\0"].concat()).collect() }
+    }
+
+    fn lists(&self, scope: Scope) -> impl Iterator<Item = (FileId, &List)> {
+        self.of_file.entries().map(move |(file, lists)| (file, &lists.by_scope[scope as usize]))
+    }
+
+    fn count(&self, scope: Scope) -> u64 {
+        let bounds = if scope == Scope::Local { self.bounds.len() } else { 0 };
+        (self.lists(scope).map(|(_, list)| list.symbols.len()).sum::<usize>() + bounds) as u64
+    }
+
+    /// The index of the first global symbol in `.symtab`.
+    pub(super) fn first_global(&self) -> u32 {
+        1 + self.count(Scope::Local) as u32
+    }
+
+    pub(super) fn table_size(&self, table: Scope) -> u64 {
+        let locals = if table == Scope::Local { self.count(Scope::Local) } else { 0 };
+        (1 + locals + self.count(Scope::Global)) * SYMBOL_SIZE
+    }
+
+    pub(super) fn names_size(&self, table: Scope) -> u64 {
+        let mut total = 0;
+        self.list_names(table, |size, _| total += size);
+        total
+    }
+
+    pub(super) fn list_names(&self, table: Scope, mut add: impl FnMut(u64, Piece)) {
+        add(1, Piece::Bytes(vec![0]));
+        let mut add_all = |scope| {
+            self.lists(scope).for_each(|(file, list)| add(list.names_size, Piece::Names(file, scope)));
+        };
+        add_all(Scope::Global);
+        if table == Scope::Local {
+            add_all(Scope::Local);
+            let names = self.bounds.concat();
+            add(names.len() as u64, Piece::Bytes(names));
+        }
+    }
+
+    fn buckets(&self) -> u64 {
+        self.count(Scope::Global) / 2 | 1
+    }
+
+    pub(super) fn hash_size(&self) -> u64 {
+        (2 + self.buckets() + 1 + self.count(Scope::Global)) * 4
+    }
+
+    /// Two counts, the first symbol of each bucket, and the next symbol of each symbol.
+    pub(super) fn hash_table(&self) -> Vec<u8> {
+        let (buckets, symbols) = (self.buckets() as u32, 1 + self.count(Scope::Global) as u32);
+        let mut bytes = vec![0; self.hash_size() as usize];
+        let (words, _) = bytes.as_chunks_mut::<4>();
+        (words[0], words[1]) = (buckets.to_le_bytes(), symbols.to_le_bytes());
+        let (firsts, nexts) = words[2..].split_at_mut(buckets as usize);
+        for (index, hash) in (1_u32..).zip(self.of_file.iter().flat_map(|lists| &lists.hashes)) {
+            let first = &mut firsts[(hash % buckets) as usize];
+            nexts[index as usize] = std::mem::replace(first, index.to_le_bytes());
+        }
+        bytes
+    }
+
+    /// A file's symbols in the output, by their index in the file.
+    pub(super) fn of_file(&self, file: FileId) -> impl Iterator<Item = u32> {
+        self.of_file[file].by_scope.iter().flat_map(|list| &list.symbols).copied()
+    }
+}
+
+fn choose(analysis: &Analysis<'_>, file: FileId) -> FileLists {
+    let Analysis { program, options, .. } = analysis;
+    let (object, mut lists) = (&program.objects[file], FileLists::default());
+    let mut descriptors: Vec<_> = program.sites[file].iter().map(|s| (s.symbol, s.survives)).collect();
+    descriptors.sort_unstable();
+    let mut descriptors = descriptors.into_iter().peekable();
+    for symbol in 1..object.symbols.len() as u32 {
+        let survives = descriptors.next_if(|&(index, _)| index == symbol).map(|(_, survives)| survives);
+        let is_linked = match object.symbols.place(symbol) {
+            Place::Section(spot) => {
+                program.is_live(file, spot.section) && object.section(spot.section).role.is_loaded()
+            }
+            place => matches!(place, Place::Absolute(_)),
+        };
+        if !is_linked
+            || survives == Some(false)
+            || matches!(object.symbols.get(symbol).st_type(), elf::STT_SECTION | elf::STT_FILE)
+            || !program.symbols.wins(file, object, symbol)
+        {
+            continue;
+        }
+        let (name, global) = (object.symbols.name(symbol), program.symbols.global(file, object, symbol));
+        // The runtime fails a module if it cannot find the descriptor of a kernel that is listed.
+        let scope = if survives.is_some() || global.is_some_and(|id| is_exported(&program.symbols, options, id)) {
+            lists.hashes.push(elf::hash(name));
+            Scope::Global
+        } else if options.strip == Strip::All || name.is_empty() || name.starts_with(b".L") {
+            continue;
+        } else {
+            Scope::Local
+        };
+        let list = &mut lists.by_scope[scope as usize];
+        list.symbols.push(symbol);
+        list.names_size += name.len() as u64 + 1;
+    }
+    lists
+}
+
+fn entry(name: u64, info: elf::SymbolInfo, other: elf::SymbolOther, place: (u16, u64), size: u64) -> Symbol {
+    Symbol {
+        st_name: U32::new(LE, name as u32),
+        st_info: info,
+        st_other: other,
+        st_shndx: U16::new(LE, elf::SymbolSection(place.0)),
+        st_value: U64::new(LE, place.1),
+        st_size: U64::new(LE, size),
+    }
+}
+
+impl Image<'_, '_> {
+    pub(super) fn list_symbols(&self, table: Scope, mut add: impl FnMut(u64, Piece)) {
+        let mut first = vec![0; SYMBOL_SIZE as usize];
+        let scopes = if table == Scope::Local { &[Scope::Local, Scope::Global][..] } else { &[table] };
+        if table == Scope::Local {
+            let mut name_at = self.symbols.names_size(table);
+            for name in self.symbols.bounds.iter().rev() {
+                name_at -= name.len() as u64;
+                let info = elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_NOTYPE);
+                let place = bound(&self.layout, &name[..name.len() - 1]);
+                first.extend_from_slice(pod::bytes_of(&entry(name_at, info, elf::SymbolOther(0), place, 0)));
+            }
+        }
+        add(first.len() as u64, Piece::Bytes(first));
+        for &scope in scopes {
+            for (file, list) in self.symbols.lists(scope) {
+                add(list.symbols.len() as u64 * SYMBOL_SIZE, Piece::Symbols(file, scope));
+            }
+        }
+    }
+
+    pub(super) fn render_names(&self, file: FileId, scope: Scope, out: &mut Vec<u8>) {
+        for &symbol in &self.symbols.of_file[file].by_scope[scope as usize].symbols {
+            out.extend_from_slice(self.analysis.program.objects[file].symbols.name(symbol));
+            out.push(0);
+        }
+    }
+
+    pub(super) fn render_symbols(&self, file: FileId, scope: Scope, out: &mut Vec<u8>) {
+        let program = &self.analysis.program;
+        let (object, list) = (&program.objects[file], &self.symbols.of_file[file].by_scope[scope as usize]);
+        let mut name_at = list.first_name;
+        for &symbol in &list.symbols {
+            let input = object.symbols.get(symbol);
+            let (kind, place) = match object.symbols.place(symbol) {
+                Place::Section(spot) => {
+                    let placed = self.layout.placed[file][spot.section as usize];
+                    let is_descriptor = || program.sites[file].iter().any(|site| site.symbol == symbol);
+                    let kind = match input.st_type() {
+                        elf::STT_COMMON => elf::STT_OBJECT,
+                        elf::STT_NOTYPE if object.symbols.size(symbol) == 64 && is_descriptor() => elf::STT_OBJECT,
+                        kind => kind,
+                    };
+                    (kind, (placed.number, placed.address + spot.offset))
+                }
+                _ => (elf::STT_NOTYPE, (elf::SHN_ABS.0, input.st_value.get(LE))),
+            };
+            let binding = match scope {
+                Scope::Local => elf::STB_LOCAL,
+                Scope::Global if object.symbols.is_weak(symbol) => elf::STB_WEAK,
+                Scope::Global => elf::STB_GLOBAL,
+            };
+            let global = program.symbols.global(file, object, symbol);
+            let visibility = match (global.map(|id| program.symbols.visibility(id)), scope) {
+                (Some(Visibility::Default), _) | (None, Scope::Local) => elf::STV_DEFAULT,
+                (Some(Visibility::Hidden), Scope::Local) => elf::STV_HIDDEN,
+                _ => elf::STV_PROTECTED,
+            };
+            let (info, other) = (elf::SymbolInfo::new(binding, kind), elf::SymbolOther(visibility.0));
+            let size = object.symbols.size(symbol);
+            out.extend_from_slice(pod::bytes_of(&entry(name_at, info, other, place, size)));
+            name_at += object.symbols.name(symbol).len() as u64 + 1;
+        }
+    }
+}
