@@ -62,10 +62,6 @@ impl<'a> Program<'a> {
         &self.sites[root.file][root.site as usize]
     }
 
-    pub(crate) fn kernel_name(&self, root: &Root) -> &'a [u8] {
-        self.site(root).name(&self.objects)
-    }
-
     pub(crate) fn is_hub(&self, node: NodeId) -> bool {
         node.index() >= self.functions.count
     }

@@ -90,7 +90,7 @@ impl CallGraph {
 
     /// Every node that a node reaches through those that pass the test, itself first.
     pub(crate) fn reach(&self, from: NodeId, test: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
-        let (mut nodes, mut seen) = (vec![from], HashSet::from([from]));
+        let (mut nodes, mut seen) = (vec![from], HashSet::<_>::from([from]));
         let mut visited = 0;
         while let Some(&node) = nodes.get(visited) {
             let callees = self.callees(node).iter().copied();

@@ -1,8 +1,9 @@
 //! Hidden arguments that a kernel needs only because of what it reaches. The runtime fills in just
 //! those that the metadata lists.
 
+use gfxlink_abi::msgpack::{Cursor, Unexpected};
+
 use crate::parse::metadata::KernelEntry;
-use crate::parse::msgpack::Cursor;
 
 /// The first hidden argument from code object version 5 on. The others have fixed distances to it.
 const FIRST_HIDDEN: &[u8] = b"hidden_block_count_x";
@@ -27,20 +28,22 @@ pub(crate) struct Argument<'a> {
 /// A kernel's arguments, unless the list is absent or is not made of maps.
 pub(crate) fn read<'a>(entry: &KernelEntry<'a>) -> Option<Vec<Argument<'a>>> {
     let span = entry.arguments.clone()?;
-    let mut cursor = Cursor::new(&entry.bytes[span.start as usize..span.end as usize]);
-    let count = cursor.array()?;
-    let argument = |_| {
-        let (start, mut offset, mut kind) = (cursor.at, 0, &[][..]);
+    let mut list = Cursor::new(&entry.bytes[span.start as usize..span.end as usize]);
+    (0..list.array().ok()?).map(|_| list.skip().and_then(Argument::read).ok()).collect()
+}
+
+impl<'a> Argument<'a> {
+    fn read(bytes: &'a [u8]) -> Result<Self, Unexpected> {
+        let (mut cursor, mut argument) = (Cursor::new(bytes), Self { bytes, offset: 0, kind: &[] });
         for _ in 0..cursor.map()? {
             match cursor.string()? {
-                b".offset" => offset = cursor.number()?,
-                b".value_kind" => kind = cursor.string()?,
-                _ => drop(cursor.value()?),
+                b".offset" => argument.offset = cursor.u32()?,
+                b".value_kind" => argument.kind = cursor.string()?,
+                _ => drop(cursor.skip()?),
             }
         }
-        Some(Argument { bytes: cursor.since(start), offset, kind })
-    };
-    (0..count).map(argument).collect()
+        Ok(argument)
+    }
 }
 
 impl Hidden {

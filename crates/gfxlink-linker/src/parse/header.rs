@@ -7,6 +7,7 @@ use super::Damage;
 
 pub(super) type SectionHeader = SectionHeader64<LE>;
 
+pub(crate) const OS_ABI_HSA: object::elf::OsAbi = object::elf::OsAbi(64);
 const MAGIC: &[u8] = b"\x7fELF";
 const CLASS_64_LITTLE_ENDIAN: &[u8] = &[2, 1];
 /// `e_shstrndx` has this value if the real one is in the first section header.
@@ -63,7 +64,7 @@ pub(super) fn read(file: &[u8]) -> Result<(Header, SectionTable<'_>), Damage> {
     if header.e_type.get(LE) != object::elf::ET_REL {
         return Err("already linked: only relocatable objects can be inputs".into());
     }
-    if header.e_ident.os_abi != object::elf::ELFOSABI_AMDGPU_HSA {
+    if header.e_ident.os_abi != OS_ABI_HSA {
         return Err("not built for the HSA runtime; compile it for amdgcn-amd-amdhsa".into());
     }
     let code_object_version = header.e_ident.abi_version.saturating_add(2);

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use gfxlink_abi::msgpack::{Cursor, Unexpected};
 use gfxlink_abi::note;
 
 use super::Damage;
-use super::msgpack::Cursor;
 
 pub(crate) const KERNELS_KEY: &[u8] = b"amdhsa.kernels";
 pub(crate) const PRINTF_KEY: &[u8] = b"amdhsa.printf";
@@ -56,6 +56,7 @@ pub(crate) struct KernelEntry<'a> {
     /// Where the array of arguments is within `bytes`.
     pub(crate) arguments: Option<Range<u32>>,
     figures: [Option<Stated>; Figure::ALL.len()],
+    repeats_a_key: bool,
 }
 
 impl<'a> KernelEntry<'a> {
@@ -67,39 +68,42 @@ impl<'a> KernelEntry<'a> {
         self.stated(figure).map(|stated| stated.value)
     }
 
-    fn read(cursor: &mut Cursor<'a>) -> Option<Self> {
-        let (start, mut entry) = (cursor.at, Self::default());
+    fn read(note: &'a [u8], cursor: &mut Cursor<'a>) -> Result<Self, Unexpected> {
+        let (start, mut entry) = (cursor.offset(), Self::default());
         for _ in 0..cursor.map()? {
             let key = cursor.string()?;
-            let from = (cursor.at - start) as u32;
-            let span = |cursor: &Cursor<'_>| from..(cursor.at - start) as u32;
+            let from = (cursor.offset() - start) as u32;
+            let span = |cursor: &Cursor<'_>| from..(cursor.offset() - start) as u32;
             if let Some(&(figure, _)) = Figure::ALL.iter().find(|(_, name)| name.as_bytes() == key) {
-                let stated = Stated { value: cursor.number()?, span: span(cursor) };
-                if entry.figures[figure as usize].replace(stated).is_some() {
-                    return None;
-                }
+                let is_flag = figure == Figure::DynamicStack;
+                let flag = if is_flag { cursor.boolean().ok() } else { None };
+                let value = flag.map_or_else(|| cursor.u32(), |flag| Ok(flag.into()))?;
+                let earlier = entry.figures[figure as usize].replace(Stated { value, span: span(cursor) });
+                entry.repeats_a_key |= earlier.is_some();
                 continue;
             }
             match key {
                 b".name" => entry.name = cursor.string()?,
                 b".symbol" => entry.symbol = cursor.string()?,
-                b".args" => entry.arguments = cursor.value().map(|_| Some(span(cursor)))?,
+                b".args" => entry.arguments = cursor.skip().map(|_| Some(span(cursor)))?,
                 b".reqd_workgroup_size" => {
-                    let mut sides = (0..cursor.array()?).map(|_| cursor.number());
-                    let size = sides.try_fold(1_u32, |size, side| Some(size.saturating_mul(side?)))?;
+                    let mut sides = (0..cursor.array()?).map(|_| cursor.u32());
+                    let size = sides.try_fold(1_u32, |size, side| Ok(size.saturating_mul(side?)))?;
                     entry.required_workgroup = (size > 0).then_some(size);
                 }
-                _ => drop(cursor.value()?),
+                _ => drop(cursor.skip()?),
             }
         }
-        entry.bytes = cursor.since(start);
-        Some(entry)
+        entry.bytes = &note[start..cursor.offset()];
+        Ok(entry)
     }
 
-    fn missing_key(&self) -> Option<&'static str> {
+    fn fault(&self) -> Option<Damage> {
         let figure = Figure::REQUIRED.iter().find(|&&figure| self.stated(figure).is_none());
         let figure = figure.map(|&figure| Figure::ALL[figure as usize].1);
-        if self.symbol.is_empty() { Some(".symbol") } else { figure }
+        let missing = if self.symbol.is_empty() { Some(".symbol") } else { figure };
+        let repeat = self.repeats_a_key.then(|| "has a key twice".to_owned());
+        missing.map(|key| format!("has no {key}")).or(repeat)
     }
 }
 
@@ -117,23 +121,23 @@ impl<'a> Metadata<'a> {
         let mut metadata = Self::default();
         for note in sections.flat_map(note::notes) {
             let note = note.map_err(|error| error.to_string())?;
-            let mut cursor = Cursor::new(note.data);
-            if note.is_metadata() && metadata.read_note(&mut cursor).is_none() {
-                return Err(format!("a value is damaged or has the wrong type at byte {}", cursor.at));
+            if note.is_metadata() {
+                metadata.read_note(note.data).map_err(|error| error.to_string())?;
             }
         }
-        match metadata.kernels.iter().enumerate().find_map(|(i, k)| Some((i, k.missing_key()?))) {
-            Some((index, key)) => Err(format!("kernel {} has no {key}", index + 1)),
+        match metadata.kernels.iter().enumerate().find_map(|(i, k)| Some((i, k.fault()?))) {
+            Some((index, fault)) => Err(format!("kernel {} {fault}", index + 1)),
             None => Ok(metadata),
         }
     }
 
-    fn read_note(&mut self, cursor: &mut Cursor<'a>) -> Option<()> {
+    fn read_note(&mut self, note: &'a [u8]) -> Result<(), Unexpected> {
+        let mut cursor = Cursor::new(note);
         for _ in 0..cursor.map()? {
             match cursor.string()? {
                 KERNELS_KEY => {
                     for _ in 0..cursor.array()? {
-                        self.kernels.push(KernelEntry::read(cursor)?);
+                        self.kernels.push(KernelEntry::read(note, &mut cursor)?);
                     }
                 }
                 PRINTF_KEY => {
@@ -142,10 +146,10 @@ impl<'a> Metadata<'a> {
                     }
                 }
                 TARGET_KEY => self.target = Some(cursor.string()?),
-                key => self.rest.push((key, cursor.value()?)),
+                key => self.rest.push((key, cursor.skip()?)),
             }
         }
-        Some(())
+        Ok(())
     }
 
     /// OpenCL numbers a file's formats from 1. HIP's all have the number 0, and a hash instead.

@@ -3,7 +3,6 @@
 pub(crate) mod frames;
 mod header;
 pub(crate) mod metadata;
-pub(crate) mod msgpack;
 pub(crate) mod records;
 pub(crate) mod relocation;
 pub(crate) mod sections;
@@ -15,7 +14,7 @@ use crate::diagnostic::{Cause, Diagnostic, text};
 use crate::ids::{FileId, IdVec};
 use crate::options::{Options, Strip};
 use crate::{Input, parallel};
-pub(crate) use header::{Header, is_amdgpu_object};
+pub(crate) use header::{Header, OS_ABI_HSA, is_amdgpu_object};
 use metadata::Metadata;
 use records::Records;
 use sections::{Group, Role, Section};

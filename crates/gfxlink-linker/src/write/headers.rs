@@ -17,7 +17,7 @@ fn encoder() -> Encoder<Endianness> {
 pub(super) fn file_header(platform: &Platform, layout: &Layout<'_>, table_offset: u64) -> Vec<u8> {
     let (segments, mut out) = (segments(layout), Vec::new());
     let header = FileHeader {
-        os_abi: elf::ELFOSABI_AMDGPU_HSA,
+        os_abi: crate::parse::OS_ABI_HSA,
         abi_version: platform.code_object_version - 2,
         e_type: elf::ET_DYN,
         e_machine: elf::EM_AMDGPU,
