@@ -69,7 +69,8 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
     let mut clock = Clock { last: Instant::now(), phases: Vec::new() };
 
     let chosen = select::chosen(inputs, &options.roots);
-    let objects: parse::Objects<'a> = report.gather(parse::objects(inputs, &chosen, options))?.into();
+    let objects: parse::Objects<'a> =
+        report.gather(parse::objects(inputs, &chosen, options))?.into();
     let platform = target::merge(&objects, options.target, &mut report)?;
     clock.lap("parse");
 
@@ -82,7 +83,8 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
 
     let functions = functions::find(&objects, &symbols, &sites, platform.processor(), &mut report)?;
     let has_numbered_formats = objects.iter().any(|object| object.metadata.has_numbered_formats());
-    let program = Program { objects, platform, symbols, live, sites, functions, has_numbered_formats };
+    let program =
+        Program { objects, platform, symbols, live, sites, functions, has_numbered_formats };
     let references = scan::scan(&program, &mut report)?;
     clock.lap("scan");
 
@@ -92,8 +94,13 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
     let graph = graph::build::build(&program, &references, pointed_to, options.indirect_calls);
     let recorded = roots.iter().filter(|root| !root.is_finished);
     let calls = CallGraph::new(graph, recorded.map(|root| root.node));
-    Faults { program: &program, calls: &calls, has_finished_kernels: &has_finished_kernels, options }
-        .report(&references, &mut report);
+    Faults {
+        program: &program,
+        calls: &calls,
+        has_finished_kernels: &has_finished_kernels,
+        options,
+    }
+    .report(&references, &mut report);
     for (file, _) in has_finished_kernels.entries().filter(|(_, has)| **has) {
         finished::check(&program, file, &references[file], &mut report);
     }
@@ -109,8 +116,17 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
         kernel.receive(allotment, platform.processor());
     }
     let (phases, blank) = (Vec::new(), Report::default());
-    let analysis =
-        Analysis { options, program, references, calls, roots, placement, kernels, report: blank, phases };
+    let analysis = Analysis {
+        options,
+        program,
+        references,
+        calls,
+        roots,
+        placement,
+        kernels,
+        report: blank,
+        phases,
+    };
     kernels::check(&analysis, &mut report);
     clock.lap("check kernels");
     Ok(Analysis { report, phases: clock.phases, ..analysis })

@@ -143,7 +143,11 @@ impl Diagnostic {
     /// Gives the mangled name too, which is what object files are searched for.
     pub(crate) fn symbol(self, symbol: &[u8]) -> Self {
         let symbol = text(symbol);
-        if demangle(&symbol) == symbol { self } else { self.note(format!("its symbol is {symbol}")) }
+        if demangle(&symbol) == symbol {
+            self
+        } else {
+            self.note(format!("its symbol is {symbol}"))
+        }
     }
 
     pub(crate) fn help(mut self, help: impl Display) -> Self {

@@ -30,7 +30,8 @@ impl Faults<'_, '_> {
         let mut groups = BTreeMap::<_, Vec<(FileId, &Fault)>>::new();
         for (file, found) in references.entries() {
             for fault in &found.faults {
-                let global = self.program.symbols.global(file, &self.program.objects[file], fault.symbol);
+                let global =
+                    self.program.symbols.global(file, &self.program.objects[file], fault.symbol);
                 let kind = match fault.kind {
                     FaultKind::Unrepresentable(_) => FaultKind::Unrepresentable(0),
                     kind => kind,
@@ -92,9 +93,12 @@ impl Faults<'_, '_> {
         };
         let name = match source {
             Source::Function(node) => quoted(self.program.function_name(node).as_bytes()),
-            Source::Data(spot) => (0..object.symbols.len() as u32)
-                .find(|&symbol| covers(spot, symbol))
-                .map_or_else(|| object.describe(spot), |symbol| quoted(object.symbols.name(symbol))),
+            Source::Data(spot) => {
+                (0..object.symbols.len() as u32).find(|&symbol| covers(spot, symbol)).map_or_else(
+                    || object.describe(spot),
+                    |symbol| quoted(object.symbols.name(symbol)),
+                )
+            }
         };
         format!("{name} in {}", object.name)
     }
@@ -110,13 +114,16 @@ impl Faults<'_, '_> {
         let relocation = |message| Diagnostic::new(Cause::Relocation, message);
         let diagnostic = match fault.kind {
             FaultKind::Undefined => self.undefined(symbol, places, severity),
-            FaultKind::Dropped => relocation(format!("{from} refers to {name}, which is not linked"))
-                .note("it is local to a COMDAT group, and another file's copy of the group won")
-                .help("compile every file with the same definition and flags"),
-            FaultKind::NotCode => {
-                Diagnostic::new(Cause::MissingRecord, format!("{from} calls {name}, which is not code"))
-                    .help("declare it the same way in every file")
+            FaultKind::Dropped => {
+                relocation(format!("{from} refers to {name}, which is not linked"))
+                    .note("it is local to a COMDAT group, and another file's copy of the group won")
+                    .help("compile every file with the same definition and flags")
             }
+            FaultKind::NotCode => Diagnostic::new(
+                Cause::MissingRecord,
+                format!("{from} calls {name}, which is not code"),
+            )
+            .help("declare it the same way in every file"),
             FaultKind::NotLds => relocation(format!("{from} uses {name} as LDS, which it is not"))
                 .help("declare it `__shared__` in every file or in none"),
             FaultKind::LdsInData => Diagnostic::new(
@@ -129,12 +136,14 @@ impl Faults<'_, '_> {
                 let kind = Type::from_number(number.into()).unwrap_or(Type::None);
                 let (fact, help) = match (self.program.resolve(file, fault.symbol), kind.base()) {
                     (Resolved::Lds(_), _) => ("is in LDS", "use its @abs32@lo"),
-                    (Resolved::In(..) | Resolved::Bound(_), Base::Absolute) => {
-                        ("moves when the file is loaded", "use @rel32, @gotpcrel32 or a 64-bit pointer")
-                    }
+                    (Resolved::In(..) | Resolved::Bound(_), Base::Absolute) => (
+                        "moves when the file is loaded",
+                        "use @rel32, @gotpcrel32 or a 64-bit pointer",
+                    ),
                     _ => ("does not move with the file", "define it, or use its @gotpcrel32"),
                 };
-                relocation(format!("{from} has an {} for {name}, which {fact}", kind.name())).help(help)
+                relocation(format!("{from} has an {} for {name}, which {fact}", kind.name()))
+                    .help(help)
             }
         };
         match fault.source {
@@ -143,7 +152,12 @@ impl Faults<'_, '_> {
         }
     }
 
-    fn undefined(&self, symbol: &[u8], places: &[(FileId, &Fault)], severity: Severity) -> Diagnostic {
+    fn undefined(
+        &self,
+        symbol: &[u8],
+        places: &[(FileId, &Fault)],
+        severity: Severity,
+    ) -> Diagnostic {
         let key = |&(file, fault): &(FileId, &Fault)| match fault.source {
             Source::Function(node) => (file, Ok(node)),
             Source::Data(spot) => (file, Err((spot.section, spot.offset))),
@@ -151,7 +165,8 @@ impl Faults<'_, '_> {
         let mut seen = hashbrown::HashSet::new();
         let places: Vec<_> = places.iter().filter(|place| seen.insert(key(place))).collect();
         let shown = places.iter().take(SHOWN_REFERENCES);
-        let mut users: Vec<_> = shown.map(|(file, fault)| self.referrer(*file, fault.source)).collect();
+        let mut users: Vec<_> =
+            shown.map(|(file, fault)| self.referrer(*file, fault.source)).collect();
         if places.len() > SHOWN_REFERENCES {
             users.push(format!("{} more", places.len() - SHOWN_REFERENCES));
         }

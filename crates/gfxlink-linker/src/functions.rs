@@ -149,7 +149,8 @@ pub(crate) fn find(
     processor: Processor,
     report: &mut Report,
 ) -> Result<Functions, Report> {
-    let has_two_wave_sizes = processor.supports(WaveSize::Wave32) && processor.supports(WaveSize::Wave64);
+    let has_two_wave_sizes =
+        processor.supports(WaveSize::Wave32) && processor.supports(WaveSize::Wave64);
     let lists = objects.par_map(|file, object| {
         let starts = starts(object, &sites[file], |symbol| symbols.wins(file, object, symbol))?;
         let mut functions = FileFunctions { first_node: 0, list: divide(starts) };
@@ -192,7 +193,8 @@ fn starts(
     }
     let printf = if object.metadata.printf_formats.is_empty() { Traits(0) } else { Traits::PRINTF };
     for record in &object.records.list {
-        let (Some(needs), Place::Section(spot)) = (record.needs, table.place(record.function.symbol))
+        let (Some(needs), Place::Section(spot)) =
+            (record.needs, table.place(record.function.symbol))
         else {
             continue;
         };
@@ -210,7 +212,12 @@ fn starts(
 
 fn divide(mut starts: Vec<Function>) -> Vec<Function> {
     starts.sort_by_key(|function| function.start);
-    starts.dedup_by(|next, first| next.start == first.start && { first.absorb(next); true });
+    starts.dedup_by(|next, first| {
+        next.start == first.start && {
+            first.absorb(next);
+            true
+        }
+    });
     let mut list: Vec<Function> = Vec::with_capacity(starts.len() + 1);
     for mut function in starts {
         if let Some(previous) = list.last().filter(|p| p.start.section == function.start.section) {
@@ -229,7 +236,10 @@ fn divide(mut starts: Vec<Function>) -> Vec<Function> {
     list
 }
 
-fn add_wave_sizes(object: &Object<'_>, functions: &mut FileFunctions) -> Result<(), Box<Diagnostic>> {
+fn add_wave_sizes(
+    object: &Object<'_>,
+    functions: &mut FileFunctions,
+) -> Result<(), Box<Diagnostic>> {
     for section in object.sections.iter().filter(|section| section.role == Role::Frames) {
         for entry in frames::entries(object, section).map_err(|damage| object.damaged(damage))? {
             let index = entry.frame.and_then(|frame| functions.starting_at(frame.code?));

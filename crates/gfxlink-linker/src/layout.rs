@@ -67,7 +67,16 @@ pub(crate) struct OutputSection<'a> {
 
 impl<'a> OutputSection<'a> {
     fn new(name: &'a [u8], role: Role) -> Self {
-        Self { name, role, made: None, members: Vec::new(), align: 1, size: 0, address: 0, offset: 0 }
+        Self {
+            name,
+            role,
+            made: None,
+            members: Vec::new(),
+            align: 1,
+            size: 0,
+            address: 0,
+            offset: 0,
+        }
     }
 
     fn made(made: Made, size: u64) -> Self {
@@ -132,15 +141,20 @@ impl<'a> Layout<'a> {
         made: &[(Made, u64)],
         shape: impl Fn(FileId, u32) -> (u64, u64),
     ) -> Result<Self, Box<Diagnostic>> {
-        let mut sections: Vec<_> = made.iter().map(|&(made, size)| OutputSection::made(made, size)).collect();
+        let mut sections: Vec<_> =
+            made.iter().map(|&(made, size)| OutputSection::made(made, size)).collect();
         sections.extend(gather(program));
         sections.sort_by_key(|section| section.role);
         if sections.len() > limits::OUTPUT_SECTIONS {
             let (count, limit) = (sections.len(), limits::OUTPUT_SECTIONS);
-            let message = format!("the output would have {count} sections, and the limit is {limit}");
-            return Err(Diagnostic::new(Cause::Limit, message).help("use fewer section names").into());
+            let message =
+                format!("the output would have {count} sections, and the limit is {limit}");
+            return Err(Diagnostic::new(Cause::Limit, message)
+                .help("use fewer section names")
+                .into());
         }
-        let placed = program.objects.iter().map(|o| vec![Placed::default(); o.sections.len()]).collect();
+        let placed =
+            program.objects.iter().map(|o| vec![Placed::default(); o.sections.len()]).collect();
         let mut layout = Self { sections: Vec::new(), placed, end: HEADERS_SIZE };
         let mut content = 0;
         for mut section in sections {
@@ -148,13 +162,18 @@ impl<'a> Layout<'a> {
             section.align = shapes.map(|(_, align)| align).fold(section.align, u64::max);
             layout.start(&mut section);
             for &(file, index) in &section.members {
-                let ((size, align), number) = (shape(file, index), layout.sections.len() as u16 + 1);
+                let ((size, align), number) =
+                    (shape(file, index), layout.sections.len() as u16 + 1);
                 let offset = section.size.next_multiple_of(align);
-                layout.placed[file][index as usize] = Placed { number, address: section.address + offset };
+                layout.placed[file][index as usize] =
+                    Placed { number, address: section.address + offset };
                 section.size = offset + size;
                 content += if section.role == Role::Zeroed { 0 } else { size };
                 if section.size > limits::SECTION_BYTES {
-                    return Err(too_large(program.objects[file].name, "its variables make the output too large"));
+                    return Err(too_large(
+                        program.objects[file].name,
+                        "its variables make the output too large",
+                    ));
                 }
             }
             if section.role == Role::Frames {
@@ -244,7 +263,9 @@ fn gather<'a>(program: &Program<'a>) -> Vec<OutputSection<'a>> {
     }
     for section in &mut sections {
         if matches!(section.role, Role::Constructors | Role::Destructors) {
-            section.members.sort_by_cached_key(|&(file, i)| program.objects[file].section(i).priority());
+            section
+                .members
+                .sort_by_cached_key(|&(file, i)| program.objects[file].section(i).priority());
         }
     }
     sections

@@ -43,7 +43,8 @@ pub(crate) fn map_with_buffer<T: Send, U: Send>(
         results.collect::<Vec<_>>()
     };
     let threads = 0..rayon::current_num_threads();
-    let mut results: Vec<_> = threads.into_par_iter().with_max_len(1).flat_map_iter(drain).collect();
+    let mut results: Vec<_> =
+        threads.into_par_iter().with_max_len(1).flat_map_iter(drain).collect();
     results.sort_unstable_by_key(|&(at, _)| at);
     results.into_iter().map(|(_, result)| result).collect()
 }

@@ -83,9 +83,10 @@ pub(crate) fn scan<'a>(
     report: &mut Report,
 ) -> Result<IdVec<FileId, References<'a>>, Report> {
     let Program { objects, symbols, .. } = program;
-    let globals = symbols.table.globals.par_map(|id, _| {
-        referent(program, symbols.resolve_global(objects, id))
-    });
+    let globals = symbols
+        .table
+        .globals
+        .par_map(|id, _| referent(program, symbols.resolve_global(objects, id)));
     let scanned = objects.par_map(|file, _| Scanner::new(program, &globals, file).run());
     Ok(report.gather(scanned)?.into())
 }
@@ -153,8 +154,8 @@ impl<'s, 'a> Scanner<'s, 'a> {
             for raw in section.relocations {
                 let relocation = Relocation::read(raw, section.bytes.len(), self.referents.len())
                     .map_err(|damage| {
-                        self.object.damaged(format!("section {}: {damage}", text(section.name)))
-                    })?;
+                    self.object.damaged(format!("section {}: {damage}", text(section.name)))
+                })?;
                 let spot = Spot { section: index, offset: relocation.offset };
                 match section.role {
                     _ if relocation.kind == Type::None => {}
@@ -223,7 +224,9 @@ impl<'s, 'a> Scanner<'s, 'a> {
                         self.found.indirect_calls.push((own, records.type_id(id)));
                     }
                     (Link::Call(callee), Some(own)) => match self.named(callee) {
-                        Referent::Function(node) | Referent::Kernel(node) => calls.push((own, node)),
+                        Referent::Function(node) | Referent::Kernel(node) => {
+                            calls.push((own, node))
+                        }
                         other => self.unfit(other, FaultKind::NotCode, callee.symbol, own),
                     },
                     (Link::Use(symbol), Some(own)) => match self.referents[symbol as usize] {
@@ -338,7 +341,8 @@ impl<'s, 'a> Scanner<'s, 'a> {
     #[inline]
     fn check(&mut self, source: Source, spot: Spot, relocation: Relocation) {
         let Relocation { kind, symbol, .. } = relocation;
-        if kind.base() == Base::Got && !std::mem::replace(&mut self.has_got_slot[symbol as usize], true)
+        if kind.base() == Base::Got
+            && !std::mem::replace(&mut self.has_got_slot[symbol as usize], true)
         {
             self.found.got_symbols.push(symbol);
         }
@@ -352,7 +356,9 @@ impl<'s, 'a> Scanner<'s, 'a> {
                 _ => return,
             },
             (Referent::Dropped, _) => FaultKind::Dropped,
-            (Referent::Undefined, _) if !self.object.symbols.is_weak(symbol) => FaultKind::Undefined,
+            (Referent::Undefined, _) if !self.object.symbols.is_weak(symbol) => {
+                FaultKind::Undefined
+            }
             (Referent::Lds(_), _) if matches!(source, Source::Data(_)) => FaultKind::LdsInData,
             (Referent::Lds(_), Base::Absolute) => return,
             (Referent::Undefined | Referent::Absolute, Base::Absolute | Base::Got) => return,
@@ -376,7 +382,8 @@ impl<'s, 'a> Scanner<'s, 'a> {
         }
         found.superseded = functions.list.iter().map(|f| f.lost_its_names).collect();
         if found.superseded.contains(&true) {
-            let called = calls.iter().filter(|&&(from, to)| functions.node(from) != to).map(|c| c.1);
+            let called =
+                calls.iter().filter(|&&(from, to)| functions.node(from) != to).map(|c| c.1);
             let typed = found.type_ids.iter().map(|&(node, _)| node);
             for node in called.chain(typed).chain(found.mentioned.iter().copied()) {
                 if let Some(index) = functions.index_of(node) {

@@ -96,7 +96,8 @@ impl Finder<'_, '_> {
             }
         }
         if let Some(name) = listed.keys().min() {
-            let message = format!("the metadata note lists {}, which is no descriptor", quoted(name));
+            let message =
+                format!("the metadata note lists {}, which is no descriptor", quoted(name));
             return Err(object.damaged(message));
         }
         sites.sort_by_key(|site| site.descriptor_at);
@@ -118,8 +119,10 @@ impl Finder<'_, '_> {
         let bytes = section.bytes.get(at.offset as usize..).unwrap_or_default();
         let descriptor = Descriptor::read(bytes).ok_or("it is truncated")?;
         let field = at.plus(Descriptor::ENTRY_OFFSET_AT as i64);
-        let relocations =
-            self.relocations.entry(at.section).or_insert_with(|| ByOffset::new(section.relocations));
+        let relocations = self
+            .relocations
+            .entry(at.section)
+            .or_insert_with(|| ByOffset::new(section.relocations));
         let (code, named) = match relocations.find(field.offset) {
             None => (at.plus(descriptor.entry_offset()), None),
             Some(raw) => {
@@ -160,7 +163,9 @@ impl Finder<'_, '_> {
 fn data_symbol(object: &Object<'_>, symbol: u32) -> Option<Spot> {
     let is_data = matches!(object.symbols.get(symbol).st_type(), elf::STT_OBJECT | elf::STT_NOTYPE);
     match object.symbols.place(symbol) {
-        Place::Section(spot) if is_data && object.section(spot.section).role.is_loaded() => Some(spot),
+        Place::Section(spot) if is_data && object.section(spot.section).role.is_loaded() => {
+            Some(spot)
+        }
         _ => None,
     }
 }
@@ -170,7 +175,12 @@ fn is_sized(object: &Object<'_>, symbol: u32) -> bool {
 }
 
 /// The runtime finds only global descriptors, so local ones become global, and must not collide.
-fn check_local_names(objects: &Objects<'_>, symbols: &Symbols<'_>, sites: &Sites, report: &mut Report) {
+fn check_local_names(
+    objects: &Objects<'_>,
+    symbols: &Symbols<'_>,
+    sites: &Sites,
+    report: &mut Report,
+) {
     let mut promoted = HashMap::new();
     for site in sites.iter().flatten().filter(|site| site.survives) {
         let object = &objects[site.file];

@@ -28,7 +28,8 @@ impl Platform {
     }
 
     fn of(object: &Object<'_>) -> Result<Self, Box<Diagnostic>> {
-        let (e_flags, code_object_version) = (object.header.e_flags, object.header.code_object_version);
+        let (e_flags, code_object_version) =
+            (object.header.e_flags, object.header.code_object_version);
         let target = Target::from_e_flags(e_flags, code_object_version)
             .map_err(|error| object.damaged(error))?;
         if target.processor.generation() < FIRST_HSA_GENERATION {

@@ -152,7 +152,10 @@ impl<'a> Tokens<'a> {
                 [b'#', ..] => self.rest = self.rest.split_once('\n').map_or("", |(_, rest)| rest),
                 [b'/', b'*', ..] => drop(self.until(2, "*/", "the comment has no end")?),
                 [b'"', ..] => {
-                    return self.until(1, "\"", "the string has no end").map(Token::Quoted).map(Some);
+                    return self
+                        .until(1, "\"", "the string has no end")
+                        .map(Token::Quoted)
+                        .map(Some);
                 }
                 [mark @ (b'{' | b'}' | b';' | b':'), ..] => {
                     self.rest = &self.rest[1..];

@@ -1,5 +1,6 @@
 //! The list of commands, and the way from a command line to an exit status.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -55,5 +56,19 @@ fn run(command: Command) -> Outcome {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    run(Cli::parse().command).map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
+    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let name = program.file_name().unwrap_or_default().as_encoded_bytes();
+    if name.starts_with(b"ld") || name.starts_with(b"lld") {
+        return link_main();
+    }
+    status(run(Cli::parse().command))
+}
+
+/// Links, with the process's arguments as ld's.
+pub fn link_main() -> ExitCode {
+    status(commands::link::run_words(std::env::args_os().skip(1).collect()))
+}
+
+fn status(outcome: Outcome) -> ExitCode {
+    outcome.map_or_else(|failure| failure.report(), |()| ExitCode::SUCCESS)
 }

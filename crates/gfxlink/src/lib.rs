@@ -15,4 +15,4 @@ mod terminal;
 mod words;
 
 #[doc(hidden)]
-pub use cli::main;
+pub use cli::{link_main, main};

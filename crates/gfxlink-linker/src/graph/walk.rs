@@ -76,10 +76,14 @@ impl CallGraph {
         while let Some(component) = self.components.of(entry) {
             let inside = |node| self.components.of(node) == Some(component);
             let members = self.components.members(component).iter();
-            let exits = members.flat_map(|&m| self.callees(m).iter().map(move |&callee| (m, callee)));
-            let exits = exits.filter(|&(_, callee)| !inside(callee) && self.total(callee).stack > 0);
-            let deepest = exits.min_by_key(|&(_, callee)| std::cmp::Reverse(self.total(callee).stack));
-            let largest = self.components.members(component).iter().max_by_key(|&&m| self.own(m).stack);
+            let exits =
+                members.flat_map(|&m| self.callees(m).iter().map(move |&callee| (m, callee)));
+            let exits =
+                exits.filter(|&(_, callee)| !inside(callee) && self.total(callee).stack > 0);
+            let deepest =
+                exits.min_by_key(|&(_, callee)| std::cmp::Reverse(self.total(callee).stack));
+            let largest =
+                self.components.members(component).iter().max_by_key(|&&m| self.own(m).stack);
             let last = deepest.map(|(member, _)| member).or(largest.copied()).unwrap_or(entry);
             path.extend(self.path(entry, inside, |node| node == last));
             let Some((_, callee)) = deepest else { break };

@@ -15,7 +15,8 @@ pub(crate) struct Hidden {
     pub(crate) size: u32,
 }
 
-pub(crate) const PRINTF_BUFFER: Hidden = Hidden { kind: "hidden_printf_buffer", distance: 72, size: 8 };
+pub(crate) const PRINTF_BUFFER: Hidden =
+    Hidden { kind: "hidden_printf_buffer", distance: 72, size: 8 };
 pub(crate) const DYNAMIC_LDS_SIZE: Hidden =
     Hidden { kind: "hidden_dynamic_lds_size", distance: 120, size: 4 };
 

@@ -32,7 +32,10 @@ pub(crate) fn patched(
     if processor.has_named_barriers() {
         raise(Field::BARRIER_BLOCKS, kernel.barriers.div_ceil(BARRIER_BLOCK));
     }
-    raise(Field::VGPR_BLOCKS, blocks_less_one(kernel.vgprs, processor.vgpr_block(kernel.mode.wave_size)));
+    raise(
+        Field::VGPR_BLOCKS,
+        blocks_less_one(kernel.vgprs, processor.vgpr_block(kernel.mode.wave_size)),
+    );
     if processor.accumulators() == Accumulators::Unified {
         raise(Field::ACCUM_OFFSET, blocks_less_one(kernel.arch_vgprs, ACCUM_BLOCK));
     }

@@ -35,7 +35,8 @@ pub(super) fn check(subject: &Subject<'_, '_>, report: &mut Report) {
     let limit = if processor.has_named_barriers() { BARRIER_LIMIT } else { 0 };
     if kernel.barriers > limit {
         report.error(|| {
-            let what = format!("needs {} named barriers, but {processor} has {limit}", kernel.barriers);
+            let what =
+                format!("needs {} named barriers, but {processor} has {limit}", kernel.barriers);
             let count = |size: u32| format!("{} barriers", size.div_ceil(BARRIER_SIZE));
             let barriers = reached(subject, VariableKind::Barrier);
             with_chains(subject, subject.says(Cause::Barriers, what), &barriers, count)
@@ -79,8 +80,9 @@ fn over_limit(subject: &Subject<'_, '_>) -> Diagnostic {
     let (variables, limit) = (&analysis.program.symbols.variables, processor.lds_limit());
     let what = format!("needs {} bytes of LDS, but {processor} allows {limit}", kernel.lds);
     let reached = reached(subject, VariableKind::Static);
-    let diagnostic =
-        with_chains(subject, subject.says(Cause::LdsLimit, what), &reached, |n| format!("{n} bytes"));
+    let diagnostic = with_chains(subject, subject.says(Cause::LdsLimit, what), &reached, |n| {
+        format!("{n} bytes")
+    });
     let sum: u64 = reached.iter().map(|&(id, _)| u64::from(variables[id].size)).sum();
     if let Some(packed) = reached.iter().map(|&(id, _)| &variables[id]).find(|v| v.is_packed()) {
         let file = analysis.program.objects[packed.file].name;
@@ -90,17 +92,24 @@ fn over_limit(subject: &Subject<'_, '_>) -> Diagnostic {
                  this kernel does not use",
                 quoted(packed.name)
             ))
-            .help("give those variables external linkage, or hand gfxlink bitcode, which it can mend")
+            .help(
+                "give those variables external linkage, or hand gfxlink bitcode, which it can mend",
+            )
     } else if allotment.static_end <= limit {
         diagnostic
-            .note("it shares a function that uses dynamic LDS, and so its size, with a larger kernel")
+            .note(
+                "it shares a function that uses dynamic LDS, and so its size, with a larger kernel",
+            )
             .help("pass that function a pointer to dynamic LDS instead")
     } else if sum <= limit.into() {
         diagnostic
-            .note(format!("its variables take {sum} bytes, but each has one address for all kernels"))
+            .note(format!(
+                "its variables take {sum} bytes, but each has one address for all kernels"
+            ))
             .help("shrink the variables, or let fewer kernels share them")
     } else {
-        diagnostic.help("shrink the variables, or let functions that never overlap share one buffer")
+        diagnostic
+            .help("shrink the variables, or let functions that never overlap share one buffer")
     }
 }
 
@@ -126,7 +135,8 @@ pub(super) fn check_barrier_names(analysis: &Analysis<'_>, report: &mut Report) 
     let mut users = HashMap::<VariableId, Vec<_>>::new();
     for (file, found) in references.entries() {
         for &(function, id) in &found.uses {
-            let is_reached = calls.components.of(program.functions.of_file[file].node(function)).is_some();
+            let is_reached =
+                calls.components.of(program.functions.of_file[file].node(function)).is_some();
             if is_reached && program.symbols.variables[id].kind() == VariableKind::Barrier {
                 let files = users.entry(id).or_default();
                 files.extend(Some(file).filter(|file| files.last() != Some(file)));
@@ -135,21 +145,29 @@ pub(super) fn check_barrier_names(analysis: &Analysis<'_>, report: &mut Report) 
     }
     for (id, variable) in program.symbols.variables.entries() {
         let Some(files) = users.get(&id).filter(|files| files.len() > 1) else { continue };
-        let Some(at) = files.iter().position(|&file| !has_strong_global(&program.objects[file])) else {
+        let Some(at) = files.iter().position(|&file| !has_strong_global(&program.objects[file]))
+        else {
             continue;
         };
         let [plain, other] = [at, usize::from(at == 0)].map(|at| program.objects[files[at]].name);
         report.error(|| {
             let name = quoted(variable.name);
-            Diagnostic::new(Cause::Barriers, format!("the barrier {name} in {plain} and {other} is ambiguous"))
-                .note(format!("{plain} defines no strong global, so an internal barrier looks shared"))
-                .help(format!("rename one, or give {plain} a function that is neither inline nor static"))
+            Diagnostic::new(
+                Cause::Barriers,
+                format!("the barrier {name} in {plain} and {other} is ambiguous"),
+            )
+            .note(format!("{plain} defines no strong global, so an internal barrier looks shared"))
+            .help(format!(
+                "rename one, or give {plain} a function that is neither inline nor static"
+            ))
         });
     }
 }
 
 fn has_strong_global(object: &Object<'_>) -> bool {
-    let in_group = |section: u32| object.groups.iter().flat_map(|g| g.members()).any(|m| m == section as usize);
+    let in_group = |section: u32| {
+        object.groups.iter().flat_map(|g| g.members()).any(|m| m == section as usize)
+    };
     object.symbols.globals().any(|symbol| {
         object.symbols.get(symbol).st_bind() == elf::STB_GLOBAL
             && matches!(object.symbols.place(symbol), Place::Section(spot) if !in_group(spot.section))

@@ -134,7 +134,8 @@ fn as_compiled(program: &Program<'_>, root: &Root) -> Kernel {
     let larger = |figure, field| stated(figure).unwrap_or(0).max(descriptor.get(field));
     let mode = descriptor.mode(processor);
     let allocated = if root.is_finished { descriptor.allocated_vgprs(processor) } else { 0 };
-    let (vgprs, agprs) = (count(Figure::Vgprs).unwrap_or(allocated), count(Figure::Agprs).unwrap_or(0));
+    let (vgprs, agprs) =
+        (count(Figure::Vgprs).unwrap_or(allocated), count(Figure::Agprs).unwrap_or(0));
     let is_unified = processor.accumulators() == Accumulators::Unified;
     // Without metadata a kernel claims no size, so one wave is all that must fit.
     let workgroup = stated(Figure::MaxWorkgroup).unwrap_or(mode.wave_size.lanes());
@@ -161,7 +162,13 @@ fn as_compiled(program: &Program<'_>, root: &Root) -> Kernel {
     }
 }
 
-fn add_needs(kernel: &mut Kernel, total: Needs, first_agpr: u32, program: &Program<'_>, options: &Options) {
+fn add_needs(
+    kernel: &mut Kernel,
+    total: Needs,
+    first_agpr: u32,
+    program: &Program<'_>,
+    options: &Options,
+) {
     let (processor, has) = (program.platform.processor(), |traits| total.traits.has(traits));
     kernel.agprs = kernel.agprs.max(total.agprs.into());
     kernel.arch_vgprs = match processor.accumulators() {
@@ -175,7 +182,8 @@ fn add_needs(kernel: &mut Kernel, total: Needs, first_agpr: u32, program: &Progr
 
     let xnack = matches!(program.platform.target.xnack, Feature::Any | Feature::On);
     let (vcc, flat_scratch) = (has(Traits::VCC), has(Traits::FLAT_SCRATCH));
-    kernel.sgprs = kernel.sgprs.max(processor.total_sgprs(total.sgprs.into(), vcc, flat_scratch, xnack));
+    kernel.sgprs =
+        kernel.sgprs.max(processor.total_sgprs(total.sgprs.into(), vcc, flat_scratch, xnack));
 
     kernel.dynamic_stack |= has(Traits::RECURSION | Traits::DYNAMIC_FRAME);
     let mut stack = total.stack;
@@ -202,7 +210,9 @@ impl Subject<'_, '_> {
     /// A diagnostic that begins with the kernel's name.
     fn says(&self, cause: Cause, what: impl std::fmt::Display) -> Diagnostic {
         let name = self.kernel.name.as_bytes();
-        Diagnostic::new(cause, format_args!("kernel {} {what}", quoted(name))).kernel(name).symbol(name)
+        Diagnostic::new(cause, format_args!("kernel {} {what}", quoted(name)))
+            .kernel(name)
+            .symbol(name)
     }
 
     fn steps(&self, path: &[NodeId], detail: impl Fn(Needs) -> String) -> Vec<Step> {

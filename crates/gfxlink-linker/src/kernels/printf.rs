@@ -14,12 +14,17 @@ const REMEDY: &str = "keep every printf in the file of its kernel, or compile th
 pub(super) fn check_files(analysis: &Analysis<'_>, report: &mut Report) {
     let objects = analysis.program.objects.iter();
     let printing: Vec<_> = objects.filter(|o| !o.metadata.printf_formats.is_empty()).collect();
-    let Some(numbered) = printing.iter().find(|o| o.metadata.has_numbered_formats()) else { return };
+    let Some(numbered) = printing.iter().find(|o| o.metadata.has_numbered_formats()) else {
+        return;
+    };
     for other in printing.iter().filter(|other| other.input != numbered.input) {
         report.error(|| {
-            Diagnostic::new(Cause::Printf, format!("{} and {} both use printf", numbered.name, other.name))
-                .note("OpenCL numbers each file's formats from 1, so the wrong text would be printed")
-                .help("keep every printf in one file, or compile those files as one")
+            Diagnostic::new(
+                Cause::Printf,
+                format!("{} and {} both use printf", numbered.name, other.name),
+            )
+            .note("OpenCL numbers each file's formats from 1, so the wrong text would be printed")
+            .help("keep every printf in one file, or compile those files as one")
         });
     }
 }
@@ -30,7 +35,8 @@ pub(super) fn check_kernel(subject: &Subject<'_, '_>, report: &mut Report) {
     if !total.traits.has(Traits::PRINTF) || own.has_numbered_formats() {
         return;
     }
-    let listed = program.site(root).entry(&program.objects).and_then(arguments::read).unwrap_or_default();
+    let listed =
+        program.site(root).entry(&program.objects).and_then(arguments::read).unwrap_or_default();
     let has_buffer = arguments::PRINTF_BUFFER.is_among(&listed)
         || arguments::PRINTF_BUFFER.missing_at(&listed).is_some();
     if has_buffer && !program.has_numbered_formats {
@@ -39,13 +45,18 @@ pub(super) fn check_kernel(subject: &Subject<'_, '_>, report: &mut Report) {
     // A file's own compiler knew whether its kernels print.
     let prints = |node| calls.own(node).traits.has(Traits::PRINTF);
     let is_foreign = |node| prints(node) && program.functions.get(node).0 != root.file;
-    let path = calls.path(root.node, |node| calls.total(node).traits.has(Traits::PRINTF), is_foreign);
+    let path =
+        calls.path(root.node, |node| calls.total(node).traits.has(Traits::PRINTF), is_foreign);
     let Some(&last) = path.last() else { return };
     report.error(|| {
-        let what = format!("reaches {}, a file with printf formats of its own", program.file_name(last));
-        let diagnostic = subject.says(Cause::Printf, what).chain(subject.steps(&path, |_| String::new()));
+        let what =
+            format!("reaches {}, a file with printf formats of its own", program.file_name(last));
+        let diagnostic =
+            subject.says(Cause::Printf, what).chain(subject.steps(&path, |_| String::new()));
         if program.has_numbered_formats {
-            diagnostic.note("in OpenCL, only that file's kernels get a buffer to print to").help(REMEDY)
+            diagnostic
+                .note("in OpenCL, only that file's kernels get a buffer to print to")
+                .help(REMEDY)
         } else {
             diagnostic
                 .note("the kernel's arguments have no place for a buffer to print to")

@@ -25,10 +25,12 @@ pub(super) fn check(subject: &Subject<'_, '_>, report: &mut Report) {
         (SGPRS, total.sgprs.into(), processor.addressable_sgprs()),
         (SGPRS, kernel.sgprs, processor.max_total_sgprs()),
     ];
-    if let Some((class, count, limit)) = counts.into_iter().find(|&(_, count, limit)| count > limit) {
+    if let Some((class, count, limit)) = counts.into_iter().find(|&(_, count, limit)| count > limit)
+    {
         report.error(|| {
             let what = format!("needs {count} {}, but {processor} has {limit}", class.name);
-            let (diagnostic, culprit) = with_chain(subject, subject.says(Cause::RegisterLimit, what), class);
+            let (diagnostic, culprit) =
+                with_chain(subject, subject.says(Cause::RegisterLimit, what), class);
             diagnostic.help(format!("lower the register use of {culprit}, or correct its record"))
         });
     } else if kernel.vgprs > kernel.vgpr_budget {
@@ -46,7 +48,11 @@ pub(super) fn check(subject: &Subject<'_, '_>, report: &mut Report) {
 }
 
 /// Adds the chain to the function that uses the most registers of a class, and names it.
-fn with_chain(subject: &Subject<'_, '_>, diagnostic: Diagnostic, class: Class) -> (Diagnostic, String) {
+fn with_chain(
+    subject: &Subject<'_, '_>,
+    diagnostic: Diagnostic,
+    class: Class,
+) -> (Diagnostic, String) {
     let path = subject.path_to(|needs| (class.count)(needs) == (class.count)(subject.total));
     let steps = subject.steps(&path, |own| format!("{} {}", (class.count)(own), class.name));
     (diagnostic.chain(steps), subject.culprit(&path))
@@ -83,7 +89,9 @@ fn over_budget(subject: &Subject<'_, '_>) -> Diagnostic {
             .note(format!("the kernel requires a workgroup of {required}, and only {fits} fit"))
             .help(lower),
         (Some(fits), _) if kernel.max_workgroup_size < claimed => diagnostic
-            .note(format!("its largest workgroup is now {fits}; the runtime rejects a larger launch"))
+            .note(format!(
+                "its largest workgroup is now {fits}; the runtime rejects a larger launch"
+            ))
             .help(format!("add __launch_bounds__({fits}) to the kernel, or {lower}")),
         (Some(fits), _) => diagnostic.help(format!(
             "add __launch_bounds__({fits}) to the kernel, {lower}, or link with --fit-workgroups"
@@ -100,7 +108,10 @@ fn mixed_waves(subject: &Subject<'_, '_>, other: Traits, other_lanes: u32) -> Di
         _ => String::new(),
     };
     subject
-        .says(Cause::WaveSize, format!("is wave{lanes}, but reaches {culprit}, which is wave{other_lanes}"))
+        .says(
+            Cause::WaveSize,
+            format!("is wave{lanes}, but reaches {culprit}, which is wave{other_lanes}"),
+        )
         .chain(subject.steps(&path, detail))
         .help("compile every file with -mwavefrontsize64, or none")
 }

@@ -65,7 +65,12 @@ pub(crate) struct Placement {
 
 impl Placement {
     /// The value of a variable's symbol in a function's code.
-    pub(crate) fn value(&self, id: VariableId, kind: VariableKind, user: impl FnOnce() -> NodeId) -> u32 {
+    pub(crate) fn value(
+        &self,
+        id: VariableId,
+        kind: VariableKind,
+        user: impl FnOnce() -> NodeId,
+    ) -> u32 {
         match kind {
             VariableKind::Static => self.offsets[id],
             VariableKind::Dynamic => self.dynamic_starts.get(&user()).copied().unwrap_or(0),
@@ -98,7 +103,8 @@ pub(crate) fn place(
         return Ok(placement);
     }
     let condensed = Condensed::new(calls);
-    let parts: Vec<_> = claims.iter().map(|c| condensed.part(calls.components.of(c.node))).collect();
+    let parts: Vec<_> =
+        claims.iter().map(|c| condensed.part(calls.components.of(c.node))).collect();
     for space in [Space::Lds, Space::Barriers] {
         let kinds: IdVec<VariableId, Kind> = variables.iter().map(|v| space.kind(v)).collect();
         if kinds.iter().all(|&kind| kind == Kind::Foreign) {
@@ -130,7 +136,8 @@ impl Placement {
         }
         let mut starts = vec![0; cluster.groups.len()];
         for (index, member) in cluster.members.iter().enumerate() {
-            let (kernel, size) = (&mut self.kernels[member.kernel], saturated(packing.sizes[index]));
+            let (kernel, size) =
+                (&mut self.kernels[member.kernel], saturated(packing.sizes[index]));
             if space == Space::Barriers {
                 kernel.barriers = size;
                 continue;
@@ -154,7 +161,9 @@ enum Space {
 impl Space {
     fn kind(self, variable: &Variable<'_>) -> Kind {
         match (self, variable.kind()) {
-            (Self::Lds, VariableKind::Static) | (Self::Barriers, VariableKind::Barrier) => Kind::Sized,
+            (Self::Lds, VariableKind::Static) | (Self::Barriers, VariableKind::Barrier) => {
+                Kind::Sized
+            }
             (Self::Lds, VariableKind::Dynamic) => Kind::Dynamic { align: variable.align },
             _ => Kind::Foreign,
         }
@@ -184,13 +193,15 @@ impl Solver<'_, '_> {
         let private_count: usize = cluster.members.iter().map(|member| member.private.len()).sum();
         let is_small = cluster.shared.len() + private_count <= SMALL_CLUSTER;
         let mut order = cluster.shared.clone();
-        let mut holdings = BitRows::new(if is_small { cluster.members.len() } else { 0 }, SMALL_CLUSTER);
+        let mut holdings =
+            BitRows::new(if is_small { cluster.members.len() } else { 0 }, SMALL_CLUSTER);
         let mut tenants = Vec::with_capacity(cluster.members.len());
         for (row, member) in cluster.members.iter().enumerate() {
             let first = order.len();
             order.extend(&member.private);
             // With the largest alignment first, sizes that are multiples of it leave no gaps.
-            order[first..].sort_by_key(|variable| Reverse((item(variable).align, item(variable).size)));
+            order[first..]
+                .sort_by_key(|variable| Reverse((item(variable).align, item(variable).size)));
             let mut private = Vec::new();
             if is_small {
                 bits::unite(holdings.row_mut(row), cluster.reaches.row(row));
@@ -198,21 +209,28 @@ impl Solver<'_, '_> {
             } else {
                 private.extend(order[first..].iter().map(item));
             }
-            let reserved = if self.space == Space::Lds { self.claims[member.kernel].usage.lds } else { 0 };
+            let reserved =
+                if self.space == Space::Lds { self.claims[member.kernel].usage.lds } else { 0 };
             tenants.push(Tenant { reserved: reserved.into(), private, group: member.group });
         }
         let (searched, holdings) =
             if is_small { (&order, &holdings) } else { (&cluster.shared, &cluster.reaches) };
         let alignments = cluster.groups.iter().map(|group| group.align.into()).collect();
-        let problem = Problem::new(searched.iter().map(item).collect(), tenants, holdings, alignments);
-        let cost = |tenant: usize, size| self.cost(&self.claims[cluster.members[tenant].kernel], size);
+        let problem =
+            Problem::new(searched.iter().map(item).collect(), tenants, holdings, alignments);
+        let cost =
+            |tenant: usize, size| self.cost(&self.claims[cluster.members[tenant].kernel], size);
         let packing = search::best_packing(&problem, self.effort, cost);
         (order, packing)
     }
 
     fn cost(&self, claim: &Claim, size: u64) -> Cost {
         if self.space == Space::Barriers {
-            return Cost { over_limit: (size > BARRIER_LIMIT.into()).into(), waves_lost: 0, bytes: size };
+            return Cost {
+                over_limit: (size > BARRIER_LIMIT.into()).into(),
+                waves_lost: 0,
+                bytes: size,
+            };
         }
         let (mut usage, limit) = (claim.usage, self.processor.lds_limit());
         usage.lds = saturated(size).min(limit);

@@ -64,7 +64,8 @@ impl Problem {
         }
         let mut conflicts = BitRows::new(items.len(), items.len());
         let (mut floors, mut popularity) = (vec![0; items.len()], vec![0; items.len()]);
-        let own_load = |t: &Tenant| t.reserved + t.private.iter().map(|item| item.size).sum::<u64>();
+        let own_load =
+            |t: &Tenant| t.reserved + t.private.iter().map(|item| item.size).sum::<u64>();
         let mut loads: Vec<u64> = tenants.iter().map(own_load).collect();
         for (class, holders) in classes.rows().zip(&tenants_of_class) {
             let floor = holders.iter().map(|&tenant| tenants[tenant].reserved).max().unwrap_or(0);
@@ -77,7 +78,17 @@ impl Problem {
             });
             holders.iter().for_each(|&tenant| loads[tenant] += load);
         }
-        Self { items, tenants, group_alignments, classes, tenants_of_class, conflicts, floors, popularity, loads }
+        Self {
+            items,
+            tenants,
+            group_alignments,
+            classes,
+            tenants_of_class,
+            conflicts,
+            floors,
+            popularity,
+            loads,
+        }
     }
 
     /// About how many steps one packing takes.

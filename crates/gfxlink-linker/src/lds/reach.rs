@@ -96,7 +96,8 @@ impl Condensed {
     pub(super) fn new(calls: &CallGraph) -> Self {
         let mut part_of = IdVec::filled(NONE, calls.components.len());
         let (mut callees, mut uses) = (Lists::default(), Lists::default());
-        for component in calls.components.ids().filter(|&c| calls.totals[c].traits.has(Traits::LDS)) {
+        for component in calls.components.ids().filter(|&c| calls.totals[c].traits.has(Traits::LDS))
+        {
             let members = || calls.components.members(component).iter();
             let called = members().flat_map(|&node| calls.callees(node));
             let parts = called.flat_map(|&node| calls.components.of(node)).map(|c| part_of[c]);
@@ -120,7 +121,11 @@ impl Condensed {
         self.callees.get(part).iter().map(|&callee| callee as usize)
     }
 
-    fn owners(&self, kernels: &[Option<usize>], kinds: &IdVec<VariableId, Kind>) -> IdVec<VariableId, Owner> {
+    fn owners(
+        &self,
+        kernels: &[Option<usize>],
+        kinds: &IdVec<VariableId, Kind>,
+    ) -> IdVec<VariableId, Owner> {
         let mut of_part = vec![Owner::Nobody; self.callees.len()];
         for (kernel, part) in (0..).zip(kernels) {
             part.iter().for_each(|&part| of_part[part].add(Owner::Kernel(kernel)));
@@ -137,7 +142,8 @@ impl Condensed {
 
     /// Which parts lead to a variable that passes the test; each is joined with such callees.
     fn tie(&self, test: impl Fn(VariableId) -> bool) -> (Vec<bool>, Unions) {
-        let (mut leads, mut unions) = (vec![false; self.callees.len()], Unions::new(self.callees.len()));
+        let (mut leads, mut unions) =
+            (vec![false; self.callees.len()], Unions::new(self.callees.len()));
         for part in self.parts() {
             leads[part] = self.uses.get(part).iter().any(|&(variable, _)| test(variable));
             for callee in self.callees(part) {
@@ -171,7 +177,8 @@ impl Condensed {
         let mut clusters = Vec::new();
         let mut cluster_of = vec![NONE; self.callees.len()];
         let mut member_of = vec![(0, 0); kernels.len()];
-        for (kernel, part) in kernels.iter().enumerate().filter_map(|(k, part)| Some((k, (*part)?))) {
+        for (kernel, part) in kernels.iter().enumerate().filter_map(|(k, part)| Some((k, (*part)?)))
+        {
             let cluster = &mut cluster_of[tied.find(part)];
             if *cluster == NONE {
                 *cluster = clusters.len() as u32;
@@ -248,7 +255,8 @@ impl Condensed {
         kinds: &IdVec<VariableId, Kind>,
         mut cluster_of: impl FnMut(usize) -> usize,
     ) {
-        let (leads, mut tied) = self.tie(|variable| matches!(kinds[variable], Kind::Dynamic { .. }));
+        let (leads, mut tied) =
+            self.tie(|variable| matches!(kinds[variable], Kind::Dynamic { .. }));
         let mut group_of = vec![None; self.callees.len()];
         for part in self.parts().filter(|&part| leads[part]) {
             let groups = &mut clusters[cluster_of(part)].groups;

@@ -27,7 +27,8 @@ struct Search<'p, F> {
 
 impl<F: Fn(usize, u64) -> Cost> Search<'_, F> {
     fn cost(&self, sizes: &[u64]) -> Cost {
-        let costs = sizes.iter().enumerate().map(|(tenant, &size)| (self.cost_of_tenant)(tenant, size));
+        let costs =
+            sizes.iter().enumerate().map(|(tenant, &size)| (self.cost_of_tenant)(tenant, size));
         costs.fold(Cost::default(), |sum, cost| Cost {
             over_limit: sum.over_limit + cost.over_limit,
             waves_lost: sum.waves_lost + cost.waves_lost,
@@ -54,7 +55,9 @@ impl<F: Fn(usize, u64) -> Cost> Search<'_, F> {
     fn try_fixed_orders(&mut self) {
         let Problem { items, popularity, .. } = self.problem;
         let mut order: Vec<usize> = (0..items.len()).collect();
-        order.sort_by_key(|&i| (Reverse(items[i].align), Reverse(popularity[i]), Reverse(items[i].size)));
+        order.sort_by_key(|&i| {
+            (Reverse(items[i].align), Reverse(popularity[i]), Reverse(items[i].size))
+        });
         self.consider(&order);
         order.sort_by_key(|&i| Reverse(popularity[i]));
         self.consider(&order);
@@ -85,7 +88,9 @@ impl<F: Fn(usize, u64) -> Cost> Search<'_, F> {
             (state >> 33) as usize % end
         };
         for _ in 0..tries {
-            let Some((_, order, _)) = self.best.as_ref().filter(|_| !self.is_done()) else { return };
+            let Some((_, order, _)) = self.best.as_ref().filter(|_| !self.is_done()) else {
+                return;
+            };
             let mut order = order.clone();
             for _ in 0..=random(3) {
                 let item = order.remove(random(count));

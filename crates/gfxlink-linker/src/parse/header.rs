@@ -78,7 +78,10 @@ pub(super) fn read(file: &[u8]) -> Result<(Header, SectionTable<'_>), Damage> {
     Ok((Header { code_object_version, e_flags: header.e_flags.get(LE).0 }, table))
 }
 
-fn section_table<'a>(file: &'a [u8], header: &FileHeader64<LE>) -> Result<SectionTable<'a>, Damage> {
+fn section_table<'a>(
+    file: &'a [u8],
+    header: &FileHeader64<LE>,
+) -> Result<SectionTable<'a>, Damage> {
     let truncated = |()| "the section table runs past the end of the file".to_owned();
     let start = header.e_shoff.get(LE) as usize;
     if start == 0 || usize::from(header.e_shentsize.get(LE)) != size_of::<SectionHeader>() {

@@ -74,11 +74,13 @@ impl<'a> KernelEntry<'a> {
             let key = cursor.string()?;
             let from = (cursor.offset() - start) as u32;
             let span = |cursor: &Cursor<'_>| from..(cursor.offset() - start) as u32;
-            if let Some(&(figure, _)) = Figure::ALL.iter().find(|(_, name)| name.as_bytes() == key) {
+            if let Some(&(figure, _)) = Figure::ALL.iter().find(|(_, name)| name.as_bytes() == key)
+            {
                 let is_flag = figure == Figure::DynamicStack;
                 let flag = if is_flag { cursor.boolean().ok() } else { None };
                 let value = flag.map_or_else(|| cursor.u32(), |flag| Ok(flag.into()))?;
-                let earlier = entry.figures[figure as usize].replace(Stated { value, span: span(cursor) });
+                let earlier =
+                    entry.figures[figure as usize].replace(Stated { value, span: span(cursor) });
                 entry.repeats_a_key |= earlier.is_some();
                 continue;
             }
@@ -88,7 +90,8 @@ impl<'a> KernelEntry<'a> {
                 b".args" => entry.arguments = cursor.skip().map(|_| Some(span(cursor)))?,
                 b".reqd_workgroup_size" => {
                     let mut sides = (0..cursor.array()?).map(|_| cursor.u32());
-                    let size = sides.try_fold(1_u32, |size, side| Ok(size.saturating_mul(side?)))?;
+                    let size =
+                        sides.try_fold(1_u32, |size, side| Ok(size.saturating_mul(side?)))?;
                     entry.required_workgroup = (size > 0).then_some(size);
                 }
                 _ => drop(cursor.skip()?),

@@ -18,7 +18,7 @@ pub(crate) use header::{Header, OS_ABI_HSA, is_amdgpu_object};
 use metadata::Metadata;
 use records::Records;
 use sections::{Group, Role, Section};
-use symbols::{SymbolTable, Spot};
+use symbols::{Spot, SymbolTable};
 
 pub(crate) type Objects<'a> = IdVec<FileId, Object<'a>>;
 

@@ -44,12 +44,16 @@ pub(crate) struct Records<'a> {
 const PARTIAL_LINK: &str = "`ld -r` does this: give gfxlink the original objects";
 
 impl<'a> Records<'a> {
-    pub(super) fn read(sections: &[Section<'a>], symbols: &SymbolTable<'_>) -> Result<Self, Damage> {
+    pub(super) fn read(
+        sections: &[Section<'a>],
+        symbols: &SymbolTable<'_>,
+    ) -> Result<Self, Damage> {
         let named = |name: &'static str| {
             sections.iter().filter(move |s| s.role == Role::Records && s.name == name.as_bytes())
         };
         let mut string_sections = named(info::STRING_SECTION).filter_map(Section::borrowed_bytes);
-        let mut records = Self { strings: string_sections.next().unwrap_or(&[]), ..Self::default() };
+        let mut records =
+            Self { strings: string_sections.next().unwrap_or(&[]), ..Self::default() };
         if string_sections.next().is_some() {
             return Err(format!("there are several {} sections", info::STRING_SECTION));
         }
@@ -69,7 +73,11 @@ impl<'a> Records<'a> {
         info::string_at(self.strings, offset).unwrap_or_default()
     }
 
-    fn read_section(&mut self, section: &Section<'_>, table: &SymbolTable<'_>) -> Result<(), Damage> {
+    fn read_section(
+        &mut self,
+        section: &Section<'_>,
+        table: &SymbolTable<'_>,
+    ) -> Result<(), Damage> {
         let mut relocations = ByOffset::new(section.relocations);
         self.links.reserve(section.relocations.len());
         for entry in info::entries(&section.bytes) {
@@ -102,7 +110,9 @@ impl<'a> Records<'a> {
                     }
                     symbol => {
                         let name = quoted(table.name(symbol));
-                        return Err(fault(&format!("uses {name}, no LDS variable; {PARTIAL_LINK}")));
+                        return Err(fault(&format!(
+                            "uses {name}, no LDS variable; {PARTIAL_LINK}"
+                        )));
                     }
                 },
                 Kind::IndirectCall => Link::IndirectCall(string()?),

@@ -58,7 +58,10 @@ pub(crate) struct Section<'a> {
 impl<'a> Section<'a> {
     pub(super) fn zeroed(name: &'a [u8], size: u64, align: u64) -> Result<Self, Damage> {
         if size > limits::SECTION_BYTES {
-            return Err(format!("its size of {size} is above the limit, {}", limits::SECTION_BYTES));
+            return Err(format!(
+                "its size of {size} is above the limit, {}",
+                limits::SECTION_BYTES
+            ));
         }
         let (bytes, align) = (Cow::Borrowed(&[][..]), checked_alignment(align)?);
         Ok(Self { name, role: Role::Zeroed, retained: false, bytes, size, align, relocations: &[] })

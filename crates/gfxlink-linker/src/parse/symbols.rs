@@ -63,7 +63,8 @@ impl<'a> SymbolTable<'a> {
         let mut symbols = Self {
             all,
             names: table.bytes(header.sh_link.get(LE) as usize)?,
-            extended_sections: find(elf::SHT_SYMTAB_SHNDX).map_or(Ok(&[][..]), |i| table.array(i))?,
+            extended_sections: find(elf::SHT_SYMTAB_SHNDX)
+                .map_or(Ok(&[][..]), |i| table.array(i))?,
             commons: Vec::new(),
             local_lds: Vec::new(),
             first_global: header.sh_info.get(LE).min(all.len() as u32),
@@ -112,8 +113,7 @@ impl<'a> SymbolTable<'a> {
                 return Ok(());
             }
             EXTENDED => self.extended_sections.get(index as usize).map(|word| word.get(LE)),
-            FIRST_RESERVED.. => None,
-            section => Some(section.into()),
+            section => (section < FIRST_RESERVED).then_some(section.into()),
         };
         match section.and_then(|section| sections[..real_sections].get(section as usize)) {
             None => Err("it is in no section of the file".into()),

@@ -37,7 +37,12 @@ pub(super) struct Definitions<'s, 'a> {
 
 impl<'a> Definitions<'_, 'a> {
     #[inline]
-    pub(super) fn offer(&mut self, file: FileId, offer: &Offer<'a>, report: &mut Report) -> GlobalId {
+    pub(super) fn offer(
+        &mut self,
+        file: FileId,
+        offer: &Offer<'a>,
+        report: &mut Report,
+    ) -> GlobalId {
         let is_lds = offer.strength == Strength::Lds;
         let id = if is_lds && variables::is_file_local(offer.name) {
             self.table.globals.add(Global { name: offer.name, definition: Definition::Missing })
@@ -69,10 +74,11 @@ impl<'a> Definitions<'_, 'a> {
                 (Strength::Strong, Strength::Strong) => {
                     report.error(|| self.duplicate(offer.name, holder, file));
                 }
-                (Strength::Common, Strength::Common) => {
-                    if object.symbols.size(offer.symbol) > self.objects[holder].symbols.size(held) {
-                        *definition = offered;
-                    }
+                (Strength::Common, Strength::Common)
+                    if object.symbols.size(offer.symbol)
+                        > self.objects[holder].symbols.size(held) =>
+                {
+                    *definition = offered;
                 }
                 (old, new) if new > old => (self.strengths[id], *definition) = (new, offered),
                 _ => {}

@@ -80,7 +80,12 @@ pub(crate) struct Symbols<'a> {
 
 impl Symbols<'_> {
     #[inline]
-    pub(crate) fn global(&self, file: FileId, object: &Object<'_>, symbol: u32) -> Option<GlobalId> {
+    pub(crate) fn global(
+        &self,
+        file: FileId,
+        object: &Object<'_>,
+        symbol: u32,
+    ) -> Option<GlobalId> {
         let index = symbol.checked_sub(object.symbols.first_global)?;
         Some(self.of_file[file][index as usize])
     }
@@ -133,7 +138,10 @@ impl Symbols<'_> {
 }
 
 /// The symbols, and the sections that did not lose with a COMDAT group or a common symbol.
-pub(crate) fn resolve<'a>(objects: &Objects<'a>, report: &mut Report) -> (Symbols<'a>, SectionFlags) {
+pub(crate) fn resolve<'a>(
+    objects: &Objects<'a>,
+    report: &mut Report,
+) -> (Symbols<'a>, SectionFlags) {
     let mut kept = first_groups(objects);
     let hasher = NameHasher::default();
     let offers = objects.par_map(|file, object| offers(object, &kept[file], &hasher));

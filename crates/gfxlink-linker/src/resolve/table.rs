@@ -53,8 +53,13 @@ impl<'a> Table<'a> {
     #[inline]
     pub(super) fn intern(&mut self, name: &'a [u8], hash: u64) -> GlobalId {
         let Self { globals, by_name, hasher } = self;
-        let entry =
-            by_name.entry(hash, |&id| globals[id].name == name, |&id| hasher.hash(globals[id].name));
-        *entry.or_insert_with(|| globals.add(Global { name, definition: Definition::Missing })).get()
+        let entry = by_name.entry(
+            hash,
+            |&id| globals[id].name == name,
+            |&id| hasher.hash(globals[id].name),
+        );
+        *entry
+            .or_insert_with(|| globals.add(Global { name, definition: Definition::Missing }))
+            .get()
     }
 }

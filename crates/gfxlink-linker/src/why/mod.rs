@@ -130,16 +130,20 @@ impl Explainer {
         let record = record::decode(section.data().map_err(|_| RecordError::Damaged)?)?;
         // Global symbols come last, so they replace local aliases.
         let code = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
-        let symbols: HashMap<_, _> = code.filter_map(|s| Some((s.address(), s.name_bytes().ok()?))).collect();
-        let name = |&(_, address): &(u32, Option<u64>)| symbols.get(&address?).map(|name| text(name));
+        let symbols: HashMap<_, _> =
+            code.filter_map(|s| Some((s.address(), s.name_bytes().ok()?))).collect();
+        let name =
+            |&(_, address): &(u32, Option<u64>)| symbols.get(&address?).map(|name| text(name));
         let names = record.functions.iter().map(name).collect();
         Ok(Self::new(record, names))
     }
 
     pub(crate) fn of_analysis(analysis: &Analysis<'_>) -> Self {
-        let mut record = record::decode(&record::encode(analysis, |_, _| None).concat()).unwrap_or_default();
+        let mut record =
+            record::decode(&record::encode(analysis, |_, _| None).concat()).unwrap_or_default();
         record.files = analysis.program.objects.iter().map(|object| object.name.into()).collect();
-        let names = record.functions.ids().map(|node| Some(analysis.program.function_name(node))).collect();
+        let names =
+            record.functions.ids().map(|node| Some(analysis.program.function_name(node))).collect();
         Self::new(record, names)
     }
 
@@ -169,7 +173,9 @@ impl Explainer {
             sgprs: self.registers(&reached, |needs| needs.sgprs.into()),
             stack: self.stack(&reached),
             recursion: frames(calls.path_to_cycle(root)),
-            dynamic_frame: frames(calls.path_to_need(root, |n| n.traits.has(Traits::DYNAMIC_FRAME))),
+            dynamic_frame: frames(
+                calls.path_to_need(root, |n| n.traits.has(Traits::DYNAMIC_FRAME)),
+            ),
             lds: kernel.lds,
             reserved_lds: kernel.reserved_lds,
             variables: self.variables(kernel),
@@ -189,7 +195,9 @@ impl Explainer {
 
     fn frames(&self, path: &[NodeId], amount: impl Fn(Needs) -> u32) -> Vec<Frame> {
         let calls = graph::calls(path, |node| self.is_hub(node)).into_iter();
-        calls.map(|(node, indirect)| self.frame(node, amount(self.calls.own(node)), indirect)).collect()
+        calls
+            .map(|(node, indirect)| self.frame(node, amount(self.calls.own(node)), indirect))
+            .collect()
     }
 
     fn registers(&self, reached: &[NodeId], count: fn(Needs) -> u32) -> Demand {
@@ -200,7 +208,8 @@ impl Explainer {
             let goal = others.max_by_key(|&node| own(node)).filter(|&node| own(node) > 0);
             let amount = goal.map_or(0, own);
             let may_lead_there = |node| count(self.calls.total(node)) >= amount;
-            let path = goal.map(|goal| self.calls.path(reached[0], may_lead_there, |node| node == goal));
+            let path =
+                goal.map(|goal| self.calls.path(reached[0], may_lead_there, |node| node == goal));
             (goal, amount, self.frames(&path.unwrap_or_default(), count))
         };
         let (culprit, amount, chain) = largest_but(None);
@@ -217,7 +226,8 @@ impl Explainer {
         let path = calls.deepest_path(root);
         let culprit = path.iter().copied().max_by_key(|&node| calls.own(node).stack);
         // The same question again, of a copy of the reached graph in which that frame is empty.
-        let positions: HashMap<_, _> = reached.iter().zip(0..).map(|(&node, at)| (node, NodeId(at))).collect();
+        let positions: HashMap<_, _> =
+            reached.iter().zip(0..).map(|(&node, at)| (node, NodeId(at))).collect();
         let mut copy = graph::Graph::default();
         for &node in reached {
             let stack = if Some(node) == culprit { 0 } else { calls.own(node).stack };
@@ -234,18 +244,29 @@ impl Explainer {
 
     fn variables(&self, kernel: &record::Kernel) -> Vec<Variable> {
         let describe = |(id, user)| {
-            let record::Variable { ref name, kind, size, align, offset } = self.record.variables[id];
+            let record::Variable { ref name, kind, size, align, offset } =
+                self.record.variables[id];
             let (address, size) = match kind {
                 VariableKind::Static => (offset, size),
                 VariableKind::Dynamic => (kernel.lds, 0),
-                VariableKind::Barrier => {
-                    (offset.saturating_add(1), size.div_ceil(crate::resolve::variables::BARRIER_SIZE))
-                }
+                VariableKind::Barrier => (
+                    offset.saturating_add(1),
+                    size.div_ceil(crate::resolve::variables::BARRIER_SIZE),
+                ),
             };
-            Variable { name: name.clone(), kind, address, size, align, user: self.frame(user, size, false) }
+            Variable {
+                name: name.clone(),
+                kind,
+                address,
+                size,
+                align,
+                user: self.frame(user, size, false),
+            }
         };
-        let mut variables: Vec<_> = self.calls.variables(kernel.node).into_iter().map(describe).collect();
-        variables.sort_by_key(|variable| (variable.kind == VariableKind::Barrier, variable.address));
+        let mut variables: Vec<_> =
+            self.calls.variables(kernel.node).into_iter().map(describe).collect();
+        variables
+            .sort_by_key(|variable| (variable.kind == VariableKind::Barrier, variable.address));
         variables
     }
 }

@@ -3,19 +3,20 @@
 //! After the magic and the version, everything is an unsigned LEB128 number, and a string is its
 //! length and its bytes. `docs/design.md` lists the fields.
 
+use crate::Analysis;
 use crate::diagnostic::text;
 use crate::graph::Graph;
 use crate::ids::{FileId, Id, IdVec, NodeId, VariableId};
 use crate::needs::{Needs, Traits};
 use crate::parse::symbols::Spot;
 use crate::resolve::variables::VariableKind;
-use crate::Analysis;
 
 use super::RecordError;
 
 const MAGIC: &[u8] = b"gfxlink why\0";
 const VERSION: u64 = 1;
-const KINDS: [VariableKind; 3] = [VariableKind::Static, VariableKind::Dynamic, VariableKind::Barrier];
+const KINDS: [VariableKind; 3] =
+    [VariableKind::Static, VariableKind::Dynamic, VariableKind::Barrier];
 
 pub(super) struct Variable {
     pub(super) name: String,
@@ -81,7 +82,9 @@ fn stable_name(name: &str) -> String {
         let Some((stem, rest)) = name.rsplit_once('-') else { return name };
         let is_digit = |byte: &u8| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
         match rest.as_bytes().split_at_checked(6) {
-            Some((digits, [b'.', ..])) if digits.iter().all(is_digit) => format!("{stem}{}", &rest[6..]),
+            Some((digits, [b'.', ..])) if digits.iter().all(is_digit) => {
+                format!("{stem}{}", &rest[6..])
+            }
             _ => name,
         }
     };
@@ -103,13 +106,17 @@ pub(crate) fn encode(
     for (id, variable) in program.symbols.variables.entries() {
         head.string(variable.name);
         head.count(KINDS.iter().position(|&kind| kind == variable.kind()).unwrap_or(0));
-        [variable.size, variable.align, placement.offsets[id]].into_iter().for_each(|n| head.number(n));
+        [variable.size, variable.align, placement.offsets[id]]
+            .into_iter()
+            .for_each(|n| head.number(n));
     }
     head.count(analysis.roots.len());
     for (root, kernel) in analysis.roots.iter().zip(&analysis.kernels) {
         head.string(kernel.name.as_bytes());
         let reserved = program.site(root).descriptor.get(gfxlink_abi::descriptor::Field::LDS_SIZE);
-        [root.node.0, root.is_finished.into(), reserved, kernel.lds].into_iter().for_each(|n| head.number(n));
+        [root.node.0, root.is_finished.into(), reserved, kernel.lds]
+            .into_iter()
+            .for_each(|n| head.number(n));
     }
     head.count(program.objects.len());
     let files = program.functions.of_file.par_map(|file, functions| {
@@ -166,7 +173,8 @@ impl Reader<'_> {
             record.variables.push(Variable { name, kind, size, align, offset });
         }
         for _ in 0..self.number::<u32>()? {
-            let (name, node, is_finished) = (self.string()?, NodeId(self.number()?), self.number::<u8>()? != 0);
+            let (name, node, is_finished) =
+                (self.string()?, NodeId(self.number()?), self.number::<u8>()? != 0);
             let (reserved_lds, lds) = (self.number()?, self.number()?);
             record.kernels.push(Kernel { name, node, is_finished, reserved_lds, lds });
         }
@@ -193,7 +201,8 @@ impl Reader<'_> {
             record.graph.add(Needs::default(), Vec::new(), Vec::new());
             return Some(());
         }
-        let (stack, vgprs, agprs, sgprs) = (self.number()?, self.number()?, self.number()?, self.number()?);
+        let (stack, vgprs, agprs, sgprs) =
+            (self.number()?, self.number()?, self.number()?, self.number()?);
         let needs = Needs { stack, vgprs, agprs, sgprs, traits: Traits(self.number()?) };
         record.graph.add(needs, self.list()?, self.list()?);
         Some(())

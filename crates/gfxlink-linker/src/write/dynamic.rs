@@ -43,7 +43,11 @@ impl Got {
             }
         }
         got.slots = crate::parallel::map(&got.slots, |_, &(file, symbol, _)| {
-            (file, symbol, matches!(program.resolve(file, symbol), Resolved::In(..) | Resolved::Bound(_)))
+            (
+                file,
+                symbol,
+                matches!(program.resolve(file, symbol), Resolved::In(..) | Resolved::Bound(_)),
+            )
         });
         got
     }
@@ -55,10 +59,11 @@ impl Got {
     /// A symbol's offset in the GOT. Only references that nothing executes lack a slot.
     #[inline]
     pub(super) fn offset(&self, analysis: &Analysis<'_>, file: FileId, symbol: u32) -> u64 {
-        let slot = match analysis.program.symbols.global(file, &analysis.program.objects[file], symbol) {
-            Some(id) => self.of_global[id],
-            None => self.of_local.get(&(file, symbol)).copied().unwrap_or(NO_SLOT),
-        };
+        let slot =
+            match analysis.program.symbols.global(file, &analysis.program.objects[file], symbol) {
+                Some(id) => self.of_global[id],
+                None => self.of_local.get(&(file, symbol)).copied().unwrap_or(NO_SLOT),
+            };
         if slot == NO_SLOT { 0 } else { u64::from(slot) * SLOT_SIZE }
     }
 }
@@ -69,20 +74,26 @@ pub(super) fn relocations_size(analysis: &Analysis<'_>, got: &Got) -> u64 {
 }
 
 fn relative(address: u64, target: u64, out: &mut Vec<u8>) {
-    out.extend_from_slice([address, Type::Relative64 as u64, target].map(u64::to_le_bytes).as_flattened());
+    out.extend_from_slice(
+        [address, Type::Relative64 as u64, target].map(u64::to_le_bytes).as_flattened(),
+    );
 }
 
 impl Image<'_, '_> {
     pub(super) fn got_contents(&self) -> Vec<u8> {
         // The loader fills in the slots that move.
-        let constant = |&(file, symbol, moves): &(_, _, bool)| if moves { 0 } else { self.address(file, symbol) };
+        let constant = |&(file, symbol, moves): &(_, _, bool)| {
+            if moves { 0 } else { self.address(file, symbol) }
+        };
         self.got.slots.iter().flat_map(|slot| constant(slot).to_le_bytes()).collect()
     }
 
     pub(super) fn list_relocations(&self, mut add: impl FnMut(u64, Piece)) {
         let mut of_got = Vec::with_capacity(self.got.slots.len() * RELOCATION_SIZE as usize);
         let addresses = (self.layout.address_of(Made::Got)..).step_by(SLOT_SIZE as usize);
-        for (address, &(file, symbol, _)) in addresses.zip(&self.got.slots).filter(|(_, slot)| slot.2) {
+        for (address, &(file, symbol, _)) in
+            addresses.zip(&self.got.slots).filter(|(_, slot)| slot.2)
+        {
             relative(address, self.address(file, symbol), &mut of_got);
         }
         add(of_got.len() as u64, Piece::Bytes(of_got));
@@ -94,7 +105,8 @@ impl Image<'_, '_> {
     pub(super) fn render_pointers(&self, file: FileId, out: &mut Vec<u8>) {
         for &(section, relocation) in &self.analysis.references[file].pointers {
             let address = self.layout.address(file, Spot { section, offset: relocation.offset });
-            let target = self.address(file, relocation.symbol).wrapping_add_signed(relocation.addend);
+            let target =
+                self.address(file, relocation.symbol).wrapping_add_signed(relocation.addend);
             relative(address.unwrap_or(0), target, out);
         }
     }
@@ -128,8 +140,12 @@ pub(super) fn table_size(relocations_size: u64) -> u64 {
 
 pub(super) fn table(layout: &Layout<'_>) -> Vec<u8> {
     let size = |made| layout.find(made).map_or(0, |(_, section)| section.size);
-    entries(size(Made::DynamicRelocations), |made| layout.address_of(made), size(Made::DynamicNames))
-        .flat_map(|(tag, value)| [tag.0.to_le_bytes(), value.to_le_bytes()])
-        .flatten()
-        .collect()
+    entries(
+        size(Made::DynamicRelocations),
+        |made| layout.address_of(made),
+        size(Made::DynamicNames),
+    )
+    .flat_map(|(tag, value)| [tag.0.to_le_bytes(), value.to_le_bytes()])
+    .flatten()
+    .collect()
 }

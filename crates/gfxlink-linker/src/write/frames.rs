@@ -28,8 +28,10 @@ impl TrimmedFrames {
     pub(super) fn new(program: &Program<'_>, report: &mut Report) -> Result<Self, Report> {
         let of_files = program.objects.par_map(|file, object| {
             let sections = (0..).zip(&object.sections);
-            let frames = sections.filter(|&(i, s)| s.role == Role::Frames && program.is_live(file, i));
-            let trimmed = frames.map(|(index, _)| Ok(trim(program, file, index)?.map(|t| ((file, index), t))));
+            let frames =
+                sections.filter(|&(i, s)| s.role == Role::Frames && program.is_live(file, i));
+            let trimmed = frames
+                .map(|(index, _)| Ok(trim(program, file, index)?.map(|t| ((file, index), t))));
             trimmed.filter_map(Result::transpose).collect::<Result<Vec<_>, Box<Diagnostic>>>()
         });
         Ok(Self(report.gather(of_files)?.into_iter().flatten().collect()))
@@ -45,12 +47,17 @@ impl TrimmedFrames {
     }
 }
 
-fn trim(program: &Program<'_>, file: FileId, index: u32) -> Result<Option<Trimmed>, Box<Diagnostic>> {
+fn trim(
+    program: &Program<'_>,
+    file: FileId,
+    index: u32,
+) -> Result<Option<Trimmed>, Box<Diagnostic>> {
     let (object, section) = (&program.objects[file], program.objects[file].section(index));
     let entries = frames::entries(object, section).map_err(|damage| object.damaged(damage))?;
     let mut trimmed = Trimmed(Vec::with_capacity(entries.len()));
     for entry in entries {
-        let is_linked = |frame: &frames::Frame| frame.code.is_some_and(|c| program.is_live(file, c.section));
+        let is_linked =
+            |frame: &frames::Frame| frame.code.is_some_and(|c| program.is_live(file, c.section));
         if entry.frame.as_ref().is_none_or(is_linked) {
             let cie = entry.frame.and_then(|frame| trimmed.moved(frame.cie as u64, 0));
             let (new_start, cie) = (trimmed.size(), cie.map(|cie| cie as usize));
@@ -69,7 +76,8 @@ impl Trimmed {
     pub(super) fn moved(&self, offset: u64, size: usize) -> Option<u64> {
         let offset = offset as usize;
         let kept = self.0.get(self.0.partition_point(|kept| kept.span.end <= offset))?;
-        let within = offset.checked_sub(kept.span.start).filter(|_| offset + size <= kept.span.end)?;
+        let within =
+            offset.checked_sub(kept.span.start).filter(|_| offset + size <= kept.span.end)?;
         Some((kept.new_start + within) as u64)
     }
 

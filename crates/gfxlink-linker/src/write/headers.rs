@@ -45,8 +45,18 @@ fn segments(layout: &Layout<'_>) -> Vec<ProgramHeader> {
         // The loader needs the first segment at address 0, so that one holds the headers too.
         let lead = if p_type == elf::PT_LOAD && first.segment() == 0 { first.offset } else { 0 };
         let (p_offset, p_vaddr) = (first.offset - lead, first.address - lead);
-        let (p_filesz, p_memsz) = (last.offset + last.file_size() - p_offset, last.address + last.size - p_vaddr);
-        Some(ProgramHeader { p_type, p_flags, p_offset, p_vaddr, p_paddr: p_vaddr, p_filesz, p_memsz, p_align })
+        let (p_filesz, p_memsz) =
+            (last.offset + last.file_size() - p_offset, last.address + last.size - p_vaddr);
+        Some(ProgramHeader {
+            p_type,
+            p_flags,
+            p_offset,
+            p_vaddr,
+            p_paddr: p_vaddr,
+            p_filesz,
+            p_memsz,
+            p_align,
+        })
     };
     let (read, write) = (elf::PF_R, elf::PF_R | elf::PF_W);
     let segments = [
@@ -54,7 +64,9 @@ fn segments(layout: &Layout<'_>) -> Vec<ProgramHeader> {
         covering(elf::PT_LOAD, read | elf::PF_X, PAGE, &|section| section.segment() == 1),
         covering(elf::PT_LOAD, write, PAGE, &|section| section.segment() == 2),
         covering(elf::PT_DYNAMIC, write, 8, &|section| section.made == Some(Made::Dynamic)),
-        covering(elf::PT_NOTE, read, 4, &|section| matches!(section.made, Some(Made::Note | Made::BuildId))),
+        covering(elf::PT_NOTE, read, 4, &|section| {
+            matches!(section.made, Some(Made::Note | Made::BuildId))
+        }),
     ];
     segments.into_iter().flatten().collect()
 }
@@ -86,15 +98,20 @@ pub(super) fn section_table(layout: &Layout<'_>, first_global: u32) -> Vec<u8> {
             (Some(Made::DynamicRelocations), _) => {
                 (elf::SHT_RELA, Some(Made::DynamicSymbols), 0, dynamic::RELOCATION_SIZE)
             }
-            (Some(Made::Dynamic), _) => (elf::SHT_DYNAMIC, Some(Made::DynamicNames), 0, dynamic::ENTRY_SIZE),
-            (Some(Made::DynamicNames | Made::Names | Made::SectionNames), _) => (elf::SHT_STRTAB, None, 0, 0),
+            (Some(Made::Dynamic), _) => {
+                (elf::SHT_DYNAMIC, Some(Made::DynamicNames), 0, dynamic::ENTRY_SIZE)
+            }
+            (Some(Made::DynamicNames | Made::Names | Made::SectionNames), _) => {
+                (elf::SHT_STRTAB, None, 0, 0)
+            }
             (_, Role::Constructors) => (elf::SHT_INIT_ARRAY, None, 0, 0),
             (_, Role::Destructors) => (elf::SHT_FINI_ARRAY, None, 0, 0),
             (_, Role::Zeroed) => (elf::SHT_NOBITS, None, 0, 0),
             _ => (elf::SHT_PROGBITS, None, 0, 0),
         };
         let loaded = elf::SHF_ALLOC;
-        let flags = [loaded, loaded | elf::SHF_EXECINSTR, loaded | elf::SHF_WRITE, elf::SectionFlags(0)];
+        let flags =
+            [loaded, loaded | elf::SHF_EXECINSTR, loaded | elf::SHF_WRITE, elf::SectionFlags(0)];
         let header = SectionHeader {
             sh_name: name_at,
             sh_type,

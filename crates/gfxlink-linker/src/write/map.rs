@@ -12,7 +12,10 @@ use crate::resolve::variables::VariableKind;
 
 /// A name from a file, on one line.
 fn shown(name: &[u8]) -> String {
-    demangle(&text(name)).chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+    demangle(&text(name))
+        .chars()
+        .flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] })
+        .collect()
 }
 
 impl Image<'_, '_> {
@@ -28,7 +31,8 @@ impl Image<'_, '_> {
             symbols.sort_unstable();
             symbols
         });
-        let mut out = format!("{:>16} {:>8} {:>5} Out     In      Symbol\n", "Address", "Size", "Align");
+        let mut out =
+            format!("{:>16} {:>8} {:>5} Out     In      Symbol\n", "Address", "Size", "Align");
         let mut row = |address: u64, size: u64, align: u64, depth: usize, name: &str| {
             let _ = writeln!(out, "{address:16x} {size:8x} {align:5} {:1$}{name}", "", depth * 8);
         };
@@ -36,9 +40,16 @@ impl Image<'_, '_> {
             row(section.address, section.size, section.align, 0, &shown(section.name));
             for &(file, index) in &section.members {
                 let (object, symbols) = (&program.objects[file], &symbols[file]);
-                let (input, address) = (object.section(index), self.layout.placed[file][index as usize].address);
+                let (input, address) =
+                    (object.section(index), self.layout.placed[file][index as usize].address);
                 let name = format!("{}:({})", shown(object.name.as_bytes()), shown(input.name));
-                row(address, self.frames.size(file, index).unwrap_or(input.size), input.align, 1, &name);
+                row(
+                    address,
+                    self.frames.size(file, index).unwrap_or(input.size),
+                    input.align,
+                    1,
+                    &name,
+                );
                 let rest = &symbols[symbols.partition_point(|(spot, _)| spot.section < index)..];
                 for &(spot, symbol) in rest.iter().take_while(|(spot, _)| spot.section == index) {
                     let name = shown(object.symbols.name(symbol));
@@ -47,16 +58,26 @@ impl Image<'_, '_> {
             }
         }
         let calls = &self.analysis.calls;
-        let mut used: Vec<_> = calls.components.reached().iter().flat_map(|&n| calls.uses(n)).collect();
+        let mut used: Vec<_> =
+            calls.components.reached().iter().flat_map(|&n| calls.uses(n)).collect();
         used.retain(|&&id| program.symbols.variables[id].kind() == VariableKind::Static);
         used.sort_unstable_by_key(|&&id| (self.analysis.placement.offsets[id], id));
         used.dedup();
-        if let Some(largest) = self.analysis.kernels.iter().map(|k| k.lds).max().filter(|_| !used.is_empty()) {
+        if let Some(largest) =
+            self.analysis.kernels.iter().map(|k| k.lds).max().filter(|_| !used.is_empty())
+        {
             row(0, largest.into(), 1, 0, "(LDS)");
         }
         for &id in used {
-            let (variable, address) = (&program.symbols.variables[id], self.analysis.placement.offsets[id]);
-            row(address.into(), variable.size.into(), variable.align.into(), 2, &shown(variable.name));
+            let (variable, address) =
+                (&program.symbols.variables[id], self.analysis.placement.offsets[id]);
+            row(
+                address.into(),
+                variable.size.into(),
+                variable.align.into(),
+                2,
+                &shown(variable.name),
+            );
         }
         out
     }

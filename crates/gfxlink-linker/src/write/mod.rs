@@ -95,7 +95,9 @@ impl<'s, 'a> Image<'s, 'a> {
             match section.role {
                 // Padding between two files' frames would read as the end of all frames.
                 Role::Frames => (frames.size(file, index).unwrap_or(section.size), 1),
-                Role::Zeroed => (section.size, *commons.get(&(file, index)).unwrap_or(&section.align)),
+                Role::Zeroed => {
+                    (section.size, *commons.get(&(file, index)).unwrap_or(&section.align))
+                }
                 _ => (section.size, section.align),
             }
         };
@@ -114,14 +116,16 @@ impl<'s, 'a> Image<'s, 'a> {
         layout.append(Made::Names, symbols.names_size(Scope::Local));
         layout.append(Made::SectionNames, headers::section_names_size(&layout));
         let pieces = Vec::new();
-        let mut image = Self { analysis, layout, frames, got, note, symbols, values, pieces, size: 0 };
+        let mut image =
+            Self { analysis, layout, frames, got, note, symbols, values, pieces, size: 0 };
         image.list_pieces(hash, why);
         Ok(image)
     }
 
     fn list_pieces(&mut self, mut hash: Vec<u8>, mut why: Vec<Vec<u8>>) {
         let table_offset = self.layout.end.next_multiple_of(8);
-        let header = headers::file_header(&self.analysis.program.platform, &self.layout, table_offset);
+        let header =
+            headers::file_header(&self.analysis.program.platform, &self.layout, table_offset);
         debug_assert_eq!(header.len() as u64, HEADERS_SIZE);
         let mut pieces = vec![(0, Piece::Bytes(header))];
         for section in &self.layout.sections {
@@ -135,7 +139,11 @@ impl<'s, 'a> Image<'s, 'a> {
                 None => self.list_members(section, &mut pieces),
                 Some(Made::Note) => self.note.list(add),
                 Some(Made::BuildId) => {
-                    self.analysis.options.build_id.iter().for_each(|id| add_bytes(note::build_id(id, None)));
+                    self.analysis
+                        .options
+                        .build_id
+                        .iter()
+                        .for_each(|id| add_bytes(note::build_id(id, None)));
                 }
                 Some(Made::DynamicSymbols) => self.list_symbols(Scope::Global, add),
                 Some(Made::Symbols) => self.list_symbols(Scope::Local, add),
@@ -192,7 +200,10 @@ impl<'s, 'a> Image<'s, 'a> {
     ///
     /// # Errors
     /// If the sink fails or a relocation cannot be applied. What was written is then useless.
-    pub fn write(&self, sink: impl Fn(u64, &[u8]) -> io::Result<()> + Sync) -> Result<(), WriteError> {
+    pub fn write(
+        &self,
+        sink: impl Fn(u64, &[u8]) -> io::Result<()> + Sync,
+    ) -> Result<(), WriteError> {
         let build_id = self.analysis.options.build_id.as_ref();
         let results = parallel::map_with_buffer(self.windows(), |buffer, (pieces, end)| {
             let start = pieces[0].0;
@@ -211,7 +222,9 @@ impl<'s, 'a> Image<'s, 'a> {
         });
         let results = results.into_iter().collect::<io::Result<Vec<_>>>()?;
         let hashes = self.analysis.report.clone().gather(results).map_err(WriteError::Refused)?;
-        if let (Some(id @ BuildId::Hash(_)), Some((_, section))) = (build_id, self.layout.find(Made::BuildId)) {
+        if let (Some(id @ BuildId::Hash(_)), Some((_, section))) =
+            (build_id, self.layout.find(Made::BuildId))
+        {
             let mut hasher = blake3::Hasher::new();
             for hash in hashes.iter().flatten() {
                 hasher.update(hash.as_bytes());

@@ -72,12 +72,14 @@ impl Note {
         });
         let (keys, mut after) = other_keys(analysis);
         let mut before = Packer::default();
-        note::Note { owner: OWNER_AMDGPU, kind: TYPE_METADATA, data: &[] }.write(before.0.as_mut_vec());
+        note::Note { owner: OWNER_AMDGPU, kind: TYPE_METADATA, data: &[] }
+            .write(before.0.as_mut_vec());
         let header_size = before.0.as_slice().len();
         let listed = entry_sizes.iter().filter(|&&size| size > 0).count();
         before.map(1 + keys).string(KERNELS_KEY).array(listed);
         let mut before = before.0.into_vec();
-        let size = (before.len() - header_size + after.len()) as u64 + entry_sizes.iter().sum::<u64>();
+        let size =
+            (before.len() - header_size + after.len()) as u64 + entry_sizes.iter().sum::<u64>();
         before[SIZE_AT..][..4].copy_from_slice(&(size as u32).to_le_bytes());
         after.resize(after.len() + (size.next_multiple_of(4) - size) as usize, 0);
         Self { before, entry_sizes, after }
@@ -101,14 +103,16 @@ fn other_keys(analysis: &Analysis<'_>) -> (usize, Vec<u8>) {
     let program = &analysis.program;
     let all = || program.objects.iter().map(|object| &object.metadata);
     let (mut out, mut keys, mut seen) = (Packer::default(), HashSet::new(), HashSet::new());
-    let formats: Vec<_> = all().flat_map(|m| &m.printf_formats).filter(|&&f| seen.insert(f)).collect();
+    let formats: Vec<_> =
+        all().flat_map(|m| &m.printf_formats).filter(|&&f| seen.insert(f)).collect();
     if !formats.is_empty() {
         keys.insert(PRINTF_KEY);
         out.string(PRINTF_KEY).array(formats.len());
         formats.iter().fold(&mut out, |out, format| out.string(format));
     }
     keys.insert(TARGET_KEY);
-    out.string(TARGET_KEY).string(target_name(program.platform.target, all().flat_map(|m| m.target)).as_bytes());
+    out.string(TARGET_KEY)
+        .string(target_name(program.platform.target, all().flat_map(|m| m.target)).as_bytes());
     for &(key, value) in all().flat_map(|metadata| &metadata.rest) {
         if keys.insert(key) {
             out.string(key).raw(value);
@@ -140,7 +144,12 @@ pub(super) fn render_entry(analysis: &Analysis<'_>, kernel: usize, out: &mut Vec
 }
 
 /// Gives `emit` the parts of a kernel's new entry.
-fn splice(analysis: &Analysis<'_>, index: usize, entry: &KernelEntry<'_>, mut emit: impl FnMut(&[u8])) {
+fn splice(
+    analysis: &Analysis<'_>,
+    index: usize,
+    entry: &KernelEntry<'_>,
+    mut emit: impl FnMut(&[u8]),
+) {
     let kernel = &analysis.kernels[index];
     if kernel.finished {
         return emit(entry.bytes);
@@ -150,13 +159,20 @@ fn splice(analysis: &Analysis<'_>, index: usize, entry: &KernelEntry<'_>, mut em
     for (figure, _) in Figure::ALL {
         let (value, start) = (kernel.figure(figure), new.0.as_slice().len());
         let is_kept = figure == Figure::MaxWorkgroup && value == kernel.claimed_workgroup_size;
-        if let Some(stated) = entry.stated(figure).filter(|stated| stated.value != value && !is_kept) {
-            if figure == Figure::DynamicStack { new.boolean(value != 0) } else { new.number(value) };
+        if let Some(stated) =
+            entry.stated(figure).filter(|stated| stated.value != value && !is_kept)
+        {
+            if figure == Figure::DynamicStack {
+                new.boolean(value != 0)
+            } else {
+                new.number(value)
+            };
             edits.push((stated.span.clone(), start..new.0.as_slice().len()));
         }
     }
     let start = new.0.as_slice().len();
-    if let Some(span) = add_arguments(analysis, index, entry, &mut new).and(entry.arguments.clone()) {
+    if let Some(span) = add_arguments(analysis, index, entry, &mut new).and(entry.arguments.clone())
+    {
         edits.push((span, start..new.0.as_slice().len()));
     }
     edits.sort_unstable_by_key(|(old, _)| old.start);
@@ -170,13 +186,19 @@ fn splice(analysis: &Analysis<'_>, index: usize, entry: &KernelEntry<'_>, mut em
 }
 
 /// Writes the kernel's arguments with the hidden ones that it lacks, if it lacks any.
-fn add_arguments(analysis: &Analysis<'_>, index: usize, entry: &KernelEntry<'_>, out: &mut Packer) -> Option<()> {
+fn add_arguments(
+    analysis: &Analysis<'_>,
+    index: usize,
+    entry: &KernelEntry<'_>,
+    out: &mut Packer,
+) -> Option<()> {
     let prints = analysis.calls.total(analysis.roots[index].node).traits.has(Traits::PRINTF)
         && !analysis.program.has_numbered_formats;
     let wanted = [(PRINTF_BUFFER, prints), (DYNAMIC_LDS_SIZE, analysis.kernels[index].dynamic_lds)];
     let mut wanted = wanted.into_iter().filter(|&(_, is_wanted)| is_wanted).peekable();
     let listed = wanted.peek().and_then(|_| arguments::read(entry))?;
-    let missing: Vec<_> = wanted.filter_map(|(hidden, _)| Some((hidden.missing_at(&listed)?, hidden))).collect();
+    let missing: Vec<_> =
+        wanted.filter_map(|(hidden, _)| Some((hidden.missing_at(&listed)?, hidden))).collect();
     out.array(listed.len() + missing.first().map(|_| missing.len())?);
     let mut listed = listed.iter().peekable();
     for (offset, hidden) in missing {

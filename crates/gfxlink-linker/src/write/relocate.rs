@@ -4,6 +4,7 @@ use gfxlink_abi::descriptor::Descriptor;
 use gfxlink_abi::relocation::{Base, Part};
 
 use super::Image;
+use crate::Analysis;
 use crate::diagnostic::{Cause, Diagnostic, quoted, text};
 use crate::ids::{FileId, GlobalId, IdVec, VariableId};
 use crate::kernels::descriptor::patched;
@@ -12,7 +13,6 @@ use crate::parse::relocation::Relocation;
 use crate::parse::sections::Role;
 use crate::parse::symbols::{Place, Spot};
 use crate::resolve::{Bound, Resolved};
-use crate::Analysis;
 
 /// What a symbol is worth in a relocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,10 +31,11 @@ pub(super) struct Values {
 impl Values {
     pub(super) fn new(analysis: &Analysis<'_>, layout: &Layout<'_>) -> Self {
         let (objects, symbols) = (&analysis.program.objects, &analysis.program.symbols);
-        let globals = symbols.table.globals.par_map(|id, global| match symbols.resolve_global(objects, id) {
-            Resolved::Bound(_) => Value::Number(bound(layout, global.name).1),
-            resolved => value(layout, resolved),
-        });
+        let globals =
+            symbols.table.globals.par_map(|id, global| match symbols.resolve_global(objects, id) {
+                Resolved::Bound(_) => Value::Number(bound(layout, global.name).1),
+                resolved => value(layout, resolved),
+            });
         Self { globals, got_address: layout.address_of(Made::Got) }
     }
 }
@@ -42,7 +43,8 @@ impl Values {
 /// The section number and the address of a symbol such as `__init_array_end`.
 pub(super) fn bound(layout: &Layout<'_>, name: &[u8]) -> (u16, u64) {
     let found = Bound::named(name).and_then(|bound| {
-        let mut loaded = (1..).zip(&layout.sections).filter(|(_, section)| section.role.is_loaded());
+        let mut loaded =
+            (1..).zip(&layout.sections).filter(|(_, section)| section.role.is_loaded());
         let (number, section) = loaded.find(|(_, section)| section.name == bound.section)?;
         Some((number, section.address + if bound.is_end { section.size } else { 0 }))
     });
@@ -81,7 +83,12 @@ impl Image<'_, '_> {
         if let Value::Number(number) = self.value(file, symbol) { number } else { 0 }
     }
 
-    pub(super) fn render_section(&self, file: FileId, index: u32, out: &mut Vec<u8>) -> Result<(), Box<Diagnostic>> {
+    pub(super) fn render_section(
+        &self,
+        file: FileId,
+        index: u32,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Box<Diagnostic>> {
         let object = &self.analysis.program.objects[file];
         let (section, start) = (object.section(index), out.len());
         let trimmed = self.frames.of(file, index);
@@ -94,10 +101,14 @@ impl Image<'_, '_> {
         let address = self.layout.placed[file][index as usize].address;
         for raw in section.relocations {
             let relocation = Relocation::read(raw, section.bytes.len(), object.symbols.len())
-                .map_err(|damage| object.damaged(format!("section {}: {damage}", text(section.name))))?;
+                .map_err(|damage| {
+                    object.damaged(format!("section {}: {damage}", text(section.name)))
+                })?;
             let Relocation { offset, kind, symbol, addend } = relocation;
             let spot = Spot { section: index, offset };
-            let Some(offset) = trimmed.map_or(Some(offset), |t| t.moved(offset, kind.part().size())) else {
+            let Some(offset) =
+                trimmed.map_or(Some(offset), |t| t.moved(offset, kind.part().size()))
+            else {
                 continue;
             };
             let target = match section.role {
@@ -109,7 +120,9 @@ impl Image<'_, '_> {
             };
             let field = &mut bytes[offset as usize..];
             let target = match (kind.base(), target) {
-                (Base::Got, _) => self.values.got_address + self.got.offset(self.analysis, file, symbol),
+                (Base::Got, _) => {
+                    self.values.got_address + self.got.offset(self.analysis, file, symbol)
+                }
                 (_, Value::Number(number)) => number,
                 (_, Value::Lds(variable)) => self.lds_value(file, spot, variable),
                 (Base::Absolute, Value::Absent) if section.role.is_loaded() => 0,
@@ -148,14 +161,26 @@ impl Image<'_, '_> {
         for (root, kernel) in of_file.filter(|(root, _)| !root.is_finished) {
             let (site, platform) = (program.site(root), &program.platform);
             if site.descriptor_at.section == section {
-                let patched = patched(site.descriptor, kernel, platform.processor(), platform.code_object_version);
-                bytes[site.descriptor_at.offset as usize..][..Descriptor::SIZE].copy_from_slice(&patched.0);
+                let patched = patched(
+                    site.descriptor,
+                    kernel,
+                    platform.processor(),
+                    platform.code_object_version,
+                );
+                bytes[site.descriptor_at.offset as usize..][..Descriptor::SIZE]
+                    .copy_from_slice(&patched.0);
             }
         }
     }
 
     #[cold]
-    fn out_of_range(&self, file: FileId, spot: Spot, relocation: Relocation, value: u64) -> Box<Diagnostic> {
+    fn out_of_range(
+        &self,
+        file: FileId,
+        spot: Spot,
+        relocation: Relocation,
+        value: u64,
+    ) -> Box<Diagnostic> {
         let object = &self.analysis.program.objects[file];
         let target = match object.symbols.name(relocation.symbol) {
             [] => String::new(),
@@ -164,7 +189,9 @@ impl Image<'_, '_> {
         let (kind, place) = (relocation.kind, object.describe(spot));
         let message = format!("{place}: the {}{target} cannot hold {}", kind.name(), value as i64);
         let help = match (kind.part(), object.section(spot.section).role) {
-            (Part::Branch, _) => "a branch reaches 128 KiB; jump through s_getpc and s_setpc instead",
+            (Part::Branch, _) => {
+                "a branch reaches 128 KiB; jump through s_getpc and s_setpc instead"
+            }
             (_, Role::Unloaded) => "link with --strip-debug, or compile with -gdwarf64",
             _ => "use a pair of @lo and @hi relocations, or a 64-bit one",
         };

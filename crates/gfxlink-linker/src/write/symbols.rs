@@ -7,12 +7,12 @@ use object::{LittleEndian as LE, U16, U32, U64, elf, pod};
 
 use super::relocate::bound;
 use super::{Image, Piece};
+use crate::Analysis;
 use crate::ids::{FileId, IdVec};
 use crate::live::is_exported;
 use crate::options::Strip;
 use crate::parse::symbols::{Place, Symbol};
 use crate::resolve::{Definition, Visibility};
-use crate::Analysis;
 
 pub(super) const SYMBOL_SIZE: u64 = size_of::<Symbol>() as u64;
 
@@ -55,8 +55,10 @@ impl SymbolLists {
         }
         // Undefined names are entered last.
         let globals = analysis.program.symbols.table.globals.iter().rev();
-        let unbound = globals.take_while(|g| matches!(g.definition, Definition::Missing | Definition::Bound));
-        let bounds = unbound.filter(|g| g.definition == Definition::Bound && analysis.options.strip < Strip::All);
+        let unbound =
+            globals.take_while(|g| matches!(g.definition, Definition::Missing | Definition::Bound));
+        let bounds = unbound
+            .filter(|g| g.definition == Definition::Bound && analysis.options.strip < Strip::All);
         Self { of_file, bounds: bounds.map(|global| [global.name, b"\0"].concat()).collect() }
     }
 
@@ -88,7 +90,8 @@ impl SymbolLists {
     pub(super) fn list_names(&self, table: Scope, mut add: impl FnMut(u64, Piece)) {
         add(1, Piece::Bytes(vec![0]));
         let mut add_all = |scope| {
-            self.lists(scope).for_each(|(file, list)| add(list.names_size, Piece::Names(file, scope)));
+            self.lists(scope)
+                .for_each(|(file, list)| add(list.names_size, Piece::Names(file, scope)));
         };
         add_all(Scope::Global);
         if table == Scope::Local {
@@ -99,7 +102,7 @@ impl SymbolLists {
     }
 
     fn buckets(&self) -> u64 {
-        self.count(Scope::Global) / 2 | 1
+        (self.count(Scope::Global) / 2) | 1
     }
 
     pub(super) fn hash_size(&self) -> u64 {
@@ -129,11 +132,13 @@ impl SymbolLists {
 fn choose(analysis: &Analysis<'_>, file: FileId) -> FileLists {
     let Analysis { program, options, .. } = analysis;
     let (object, mut lists) = (&program.objects[file], FileLists::default());
-    let mut descriptors: Vec<_> = program.sites[file].iter().map(|s| (s.symbol, s.survives)).collect();
+    let mut descriptors: Vec<_> =
+        program.sites[file].iter().map(|s| (s.symbol, s.survives)).collect();
     descriptors.sort_unstable();
     let mut descriptors = descriptors.into_iter().peekable();
     for symbol in 1..object.symbols.len() as u32 {
-        let survives = descriptors.next_if(|&(index, _)| index == symbol).map(|(_, survives)| survives);
+        let survives =
+            descriptors.next_if(|&(index, _)| index == symbol).map(|(_, survives)| survives);
         let is_linked = match object.symbols.place(symbol) {
             Place::Section(spot) => {
                 program.is_live(file, spot.section) && object.section(spot.section).role.is_loaded()
@@ -147,9 +152,12 @@ fn choose(analysis: &Analysis<'_>, file: FileId) -> FileLists {
         {
             continue;
         }
-        let (name, global) = (object.symbols.name(symbol), program.symbols.global(file, object, symbol));
+        let (name, global) =
+            (object.symbols.name(symbol), program.symbols.global(file, object, symbol));
         // The runtime fails a module if it cannot find the descriptor of a kernel that is listed.
-        let scope = if survives.is_some() || global.is_some_and(|id| is_exported(&program.symbols, options, id)) {
+        let scope = if survives.is_some()
+            || global.is_some_and(|id| is_exported(&program.symbols, options, id))
+        {
             lists.hashes.push(elf::hash(name));
             Scope::Global
         } else if options.strip == Strip::All || name.is_empty() || name.starts_with(b".L") {
@@ -164,7 +172,13 @@ fn choose(analysis: &Analysis<'_>, file: FileId) -> FileLists {
     lists
 }
 
-fn entry(name: u64, info: elf::SymbolInfo, other: elf::SymbolOther, place: (u16, u64), size: u64) -> Symbol {
+fn entry(
+    name: u64,
+    info: elf::SymbolInfo,
+    other: elf::SymbolOther,
+    place: (u16, u64),
+    size: u64,
+) -> Symbol {
     Symbol {
         st_name: U32::new(LE, name as u32),
         st_info: info,
@@ -178,14 +192,21 @@ fn entry(name: u64, info: elf::SymbolInfo, other: elf::SymbolOther, place: (u16,
 impl Image<'_, '_> {
     pub(super) fn list_symbols(&self, table: Scope, mut add: impl FnMut(u64, Piece)) {
         let mut first = vec![0; SYMBOL_SIZE as usize];
-        let scopes = if table == Scope::Local { &[Scope::Local, Scope::Global][..] } else { &[table] };
+        let scopes =
+            if table == Scope::Local { &[Scope::Local, Scope::Global][..] } else { &[table] };
         if table == Scope::Local {
             let mut name_at = self.symbols.names_size(table);
             for name in self.symbols.bounds.iter().rev() {
                 name_at -= name.len() as u64;
                 let info = elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_NOTYPE);
                 let place = bound(&self.layout, &name[..name.len() - 1]);
-                first.extend_from_slice(pod::bytes_of(&entry(name_at, info, elf::SymbolOther(0), place, 0)));
+                first.extend_from_slice(pod::bytes_of(&entry(
+                    name_at,
+                    info,
+                    elf::SymbolOther(0),
+                    place,
+                    0,
+                )));
             }
         }
         add(first.len() as u64, Piece::Bytes(first));
@@ -205,17 +226,21 @@ impl Image<'_, '_> {
 
     pub(super) fn render_symbols(&self, file: FileId, scope: Scope, out: &mut Vec<u8>) {
         let program = &self.analysis.program;
-        let (object, list) = (&program.objects[file], &self.symbols.of_file[file].by_scope[scope as usize]);
+        let (object, list) =
+            (&program.objects[file], &self.symbols.of_file[file].by_scope[scope as usize]);
         let mut name_at = list.first_name;
         for &symbol in &list.symbols {
             let input = object.symbols.get(symbol);
             let (kind, place) = match object.symbols.place(symbol) {
                 Place::Section(spot) => {
                     let placed = self.layout.placed[file][spot.section as usize];
-                    let is_descriptor = || program.sites[file].iter().any(|site| site.symbol == symbol);
+                    let is_descriptor =
+                        || program.sites[file].iter().any(|site| site.symbol == symbol);
                     let kind = match input.st_type() {
                         elf::STT_COMMON => elf::STT_OBJECT,
-                        elf::STT_NOTYPE if object.symbols.size(symbol) == 64 && is_descriptor() => elf::STT_OBJECT,
+                        elf::STT_NOTYPE if object.symbols.size(symbol) == 64 && is_descriptor() => {
+                            elf::STT_OBJECT
+                        }
                         kind => kind,
                     };
                     (kind, (placed.number, placed.address + spot.offset))
@@ -233,7 +258,8 @@ impl Image<'_, '_> {
                 (Some(Visibility::Hidden), Scope::Local) => elf::STV_HIDDEN,
                 _ => elf::STV_PROTECTED,
             };
-            let (info, other) = (elf::SymbolInfo::new(binding, kind), elf::SymbolOther(visibility.0));
+            let (info, other) =
+                (elf::SymbolInfo::new(binding, kind), elf::SymbolOther(visibility.0));
             let size = object.symbols.size(symbol);
             out.extend_from_slice(pod::bytes_of(&entry(name_at, info, other, place, size)));
             name_at += object.symbols.name(symbol).len() as u64 + 1;

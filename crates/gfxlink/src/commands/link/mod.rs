@@ -1,15 +1,105 @@
-//! `gfxlink link`.
+//! `gfxlink link`: from ld's command line to a code object.
+
+mod bitcode;
+mod files;
+mod flags;
+mod request;
+mod response;
+mod summary;
 
 use std::ffi::OsString;
+use std::io::Write;
+use std::path::Path;
+use std::time::Instant;
+
+use gfxlink_linker::{Analysis, Input, Report, Severity, WriteError};
 
 use crate::failure::{Failure, Outcome};
+use crate::output::{self, Output};
+use crate::terminal;
+use files::Files;
+use request::Request;
+use summary::Timings;
 
 #[derive(clap::Args)]
+#[command(disable_help_flag = true, after_long_help = flags::help())]
 pub(crate) struct Args {
-    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+    /// Inputs and flags, as for ld
+    #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_name = "INPUT|FLAG")]
     words: Vec<OsString>,
 }
 
-pub(crate) fn run(_: Args) -> Outcome {
-    Err(Failure::Usage("this build cannot link".into()))
+pub(crate) fn run(args: Args) -> Outcome {
+    run_words(args.words)
+}
+
+pub(crate) fn run_words(words: Vec<OsString>) -> Outcome {
+    let mut timings = Timings::new(Instant::now());
+    let request = Request::parse(response::expand(words)?)?;
+    if request.help {
+        return print(&format!("{}\n\n{}", flags::USAGE, flags::help()));
+    }
+    if request.show_version {
+        // Build systems look for these words before they pass GNU flags.
+        print(concat!("gfxlink ", env!("CARGO_PKG_VERSION"), " (compatible with GNU linkers)\n"))?;
+        if request.only_version || request.operands.is_empty() {
+            return Ok(());
+        }
+    }
+    request.validate()?;
+    if let Some(threads) = request.threads {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global();
+        pool.map_err(|error| Failure::Error(format!("cannot start {threads} threads: {error}")))?;
+    }
+    // The process ends with the link, and unmapping thousands of files one by one takes time.
+    let files = Box::leak(Box::new(Files::open(&request)?));
+    let inputs = files.inputs();
+    timings.lap("open");
+    bitcode::with_objects(&request, inputs, |inputs| link(&request, inputs, timings))
+}
+
+fn print(text: &str) -> Outcome {
+    let mut out = terminal::stdout();
+    out.write_all(text.as_bytes())?;
+    Ok(out.flush()?)
+}
+
+fn link(request: &Request, inputs: &[Input<'_>], mut timings: Timings) -> Outcome {
+    timings.lap("compile");
+    let analysis = match gfxlink_linker::analyze(inputs, &request.options) {
+        Ok(analysis) => std::mem::ManuallyDrop::new(analysis),
+        Err(report) => return summary::conclude(request, inputs, None, &report, &timings),
+    };
+    timings.add(analysis.phases());
+    let is_fatal = request.fatal_warnings && analysis.report().count(Severity::Warning) > 0;
+    let refusal = if is_fatal { None } else { write(request, &analysis, &mut timings)? };
+    let report = refusal.as_ref().unwrap_or(analysis.report());
+    summary::conclude(request, inputs, Some(&analysis), report, &timings)
+}
+
+/// Writes the output and the map, or neither and returns the refusal.
+fn write(
+    request: &Request,
+    analysis: &Analysis<'_>,
+    timings: &mut Timings,
+) -> Outcome<Option<Report>> {
+    let image = match analysis.lay_out() {
+        Ok(image) => std::mem::ManuallyDrop::new(image),
+        Err(report) => return Ok(Some(report)),
+    };
+    timings.lap("lay out");
+    let path: &Path = &request.output;
+    let output = Output::create(path, image.size())?;
+    match image.write(|offset, bytes| output.write_at(offset, bytes)) {
+        Ok(()) => {}
+        Err(WriteError::Refused(report)) => return Ok(Some(report)),
+        Err(error) => return Err(output::cannot_write(path, error)),
+    }
+    match request.map.as_ref().map(|map| output::write_file(map, image.map().as_bytes())) {
+        // Whoever reads the map has seen enough of it, but still wants the output.
+        None | Some(Ok(()) | Err(Failure::ClosedPipe)) => output.commit()?,
+        Some(Err(failure)) => return Err(failure),
+    }
+    timings.lap("write");
+    Ok(None)
 }

@@ -1,0 +1,135 @@
+//! The link's input files: finding libraries, mapping files, and listing archives' members.
+
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use gfxlink_linker::Input;
+use object::archive;
+use object::read::archive::ArchiveFile;
+use rayon::prelude::*;
+
+use super::request::{Operand, Request};
+use crate::failure::{Failure, Outcome};
+use crate::input::{self, Contents};
+use crate::{terminal, words};
+
+/// Fewer files than this are opened without starting threads.
+const FEW: usize = 8;
+
+enum Source {
+    /// Within the operand's own file.
+    Within(Range<usize>),
+    /// A thin archive's member.
+    Beside(Contents),
+}
+
+struct Opened {
+    contents: Contents,
+    members: Vec<(String, Source)>,
+    lazy: bool,
+}
+
+pub(crate) struct Files(Vec<Opened>);
+
+impl Files {
+    pub(super) fn open(request: &Request) -> Outcome<Self> {
+        let open = |operand| open(operand, &request.library_folders);
+        let results: Vec<_> = match &request.operands[..] {
+            few if few.len() < FEW => few.iter().map(open).collect(),
+            many => many.par_iter().map(open).collect(),
+        };
+        let (mut files, mut failures) = (Vec::with_capacity(results.len()), 0);
+        let limit =
+            Some(request.options.error_limit).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
+        for result in results {
+            match result {
+                Ok(file) => files.push(file),
+                Err(failure) if failures < limit => {
+                    failures += 1;
+                    failure.report();
+                }
+                Err(_) => failures += 1,
+            }
+        }
+        if failures > limit {
+            terminal::note(format_args!(
+                "{} cannot be read",
+                words::count(failures - limit, "more file")
+            ));
+        }
+        if failures == 0 { Ok(Self(files)) } else { Err(Failure::Reported) }
+    }
+
+    pub(crate) fn inputs(&self) -> Vec<Input<'_>> {
+        let members = self.0.iter().flat_map(|file| file.members.iter().map(move |m| (file, m)));
+        let inputs = members.map(|(file, (name, source))| {
+            let bytes = match source {
+                Source::Within(range) => &file.contents[range.clone()],
+                Source::Beside(contents) => contents,
+            };
+            if file.lazy { Input::lazy(name, bytes) } else { Input::object(name, bytes) }
+        });
+        inputs.collect()
+    }
+}
+
+fn open(operand: &Operand, folders: &[PathBuf]) -> Outcome<Opened> {
+    let path = if operand.is_library {
+        find_library(&operand.name, folders)?
+    } else {
+        operand.name.clone().into()
+    };
+    let contents = input::open(&path)?;
+    let position = operand.position;
+    if contents.starts_with(&archive::MAGIC) || contents.starts_with(&archive::THIN_MAGIC) {
+        let members = members(&path, &contents)?;
+        return Ok(Opened { contents, members, lazy: !position.whole_archive });
+    }
+    let members = vec![(path.display().to_string(), Source::Within(0..contents.len()))];
+    Ok(Opened { contents, members, lazy: position.in_library && !position.whole_archive })
+}
+
+fn find_library(name: &OsStr, folders: &[PathBuf]) -> Outcome<PathBuf> {
+    let file = match name.as_bytes().strip_prefix(b":") {
+        Some(exact) => exact.to_vec(),
+        None => [b"lib", name.as_bytes(), b".a"].concat(),
+    };
+    let file = OsStr::from_bytes(&file);
+    folders.iter().map(|folder| folder.join(file)).find(|path| path.is_file()).ok_or_else(|| {
+        let searched = match folders {
+            [] => "no folder was given".into(),
+            _ => format!(
+                "it is not in {}",
+                words::list(folders.iter().map(|folder| folder.display()))
+            ),
+        };
+        let (name, file) = (name.display(), file.display());
+        Failure::Error(format!(
+            "-l{name}: cannot find {file}: {searched}\nhelp: give its folder with -L"
+        ))
+    })
+}
+
+fn members(path: &Path, contents: &[u8]) -> Outcome<Vec<(String, Source)>> {
+    let damaged = |error| Failure::at(path, format_args!("the archive is damaged: {error}"));
+    let archive = ArchiveFile::parse(contents).map_err(damaged)?;
+    let members = archive.members().map(|member| {
+        let member = member.map_err(damaged)?;
+        let name = Path::new(OsStr::from_bytes(member.name()));
+        let source = if member.is_thin() {
+            let beside = path.parent().unwrap_or(path).join(name);
+            Source::Beside(input::open(&beside).map_err(|failure| match failure {
+                Failure::Error(message) => Failure::at(path, message),
+                other => other,
+            })?)
+        } else {
+            let (start, size) =
+                (member.file_range().0 as usize, member.data(contents).map_err(damaged)?.len());
+            Source::Within(start..start + size)
+        };
+        Ok((format!("{}({})", path.display(), name.display()), source))
+    });
+    members.collect()
+}
