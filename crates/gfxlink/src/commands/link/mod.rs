@@ -20,6 +20,7 @@ use crate::terminal;
 use files::Files;
 use request::Request;
 use summary::Timings;
+pub(crate) use summary::print_diagnostics;
 
 #[derive(clap::Args)]
 #[command(disable_help_flag = true, after_long_help = flags::help())]
@@ -56,6 +57,22 @@ pub(crate) fn run_words(words: Vec<OsString>) -> Outcome {
     let inputs = files.inputs();
     timings.lap("open");
     bitcode::with_objects(&request, inputs, |inputs| link(&request, inputs, timings))
+}
+
+/// Analyzes the link that these words ask for, and writes nothing. The link may be refused.
+pub(crate) fn analyzed(
+    words: Vec<OsString>,
+    then: impl FnOnce(&[Input<'_>], &Analysis<'_>) -> Outcome,
+) -> Outcome {
+    let request = Request::parse(response::expand(words)?)?;
+    let files = Files::open(&request)?;
+    bitcode::with_objects(&request, files.inputs(), |inputs| {
+        let analysis = gfxlink_linker::analyze(inputs, &request.options).map_err(|report| {
+            print_diagnostics(&report);
+            Failure::Reported
+        })?;
+        then(inputs, &analysis)
+    })
 }
 
 fn print(text: &str) -> Outcome {
