@@ -1,12 +1,32 @@
 //! Turns the LLVM bitcode in an AMD GPU link into objects, one file at a time.
+//!
+//! Clang does the compiling. This crate decides what is live and what each function's kernels
+//! allow it, runs the compilers side by side, and caches their results.
+//!
+//! ```
+//! use gfxlink_codegen::{Cache, Options, compile};
+//! use gfxlink_linker::Input;
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let mut options = Options::default();
+//! options.cache = Some(Cache::new(folder.path(), Cache::DEFAULT_LIMIT));
+//!
+//! // A bitcode file's first bytes, and nothing more: no compiler takes that.
+//! let inputs = [Input::object("cut.bc", b"BC\xc0\xde")];
+//! match compile(&inputs, &gfxlink_linker::Options::default(), &options, &()) {
+//!     Ok(compiled) => unreachable!("{} objects to link", compiled.link_inputs(&inputs).len()),
+//!     Err(error) => eprintln!("{error}"),
+//! }
+//! # Ok::<(), std::io::Error>(())
+//! ```
 
-// Until the linker can judge a trial link, nothing drives these steps.
-#![allow(dead_code, unused_imports)]
-
+mod build;
 mod cache;
+mod compiled;
 mod compiler;
 mod error;
 mod events;
+mod generating;
 mod graph;
 mod ir;
 mod jobs;
@@ -14,16 +34,29 @@ mod jobserver;
 mod liveness;
 mod objects;
 mod options;
+mod planning;
 mod process;
 mod program;
+mod reading;
 mod session;
 mod splitting;
 mod steering;
+mod trial;
 
+pub use build::compile;
 pub use cache::{Cache, CacheUsage};
+pub use compiled::{Compiled, Object};
 pub use compiler::find_clang;
 pub use error::Error;
 pub use events::{Event, Observer, Reason};
 #[doc(hidden)]
 pub use ir::exercise;
 pub use options::{Options, WholeProgram};
+
+/// What messages call the module that all bitcode is merged into.
+const WHOLE_PROGRAM: &str = "the whole program";
+
+/// Whether these bytes start as LLVM bitcode does, bare or in its wrapper.
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
+}

@@ -23,7 +23,7 @@ impl Unit<'_> {
     /// The name that its author knows: a driver's temporary files have random ones.
     pub(crate) fn label(&self) -> &str {
         let source = self.summary.source.as_str();
-        if matches!(source, "" | "-" | "<stdin>") { self.name } else { source }
+        if source.is_empty() { self.name } else { source }
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::str::FromStr;
 
+use gfxlink_codegen::WholeProgram;
 use gfxlink_linker::{BuildId, IndirectCalls, Strip};
 
 use super::request::Request;
@@ -111,7 +112,7 @@ flags! {
     "--no-cache", Nothing, "Neither read nor write the cache",
         |r, _| r.bitcode.no_cache = true;
     "--whole-program", Value("auto|never|always"), "When to compile bitcode in one piece [default: auto]",
-        |r, v| r.bitcode.whole_program = Some(choice(v, &[("auto", "auto"), ("never", "never"), ("always", "always")])?.into());
+        |r, v| r.bitcode.whole_program = Some(choice(v, &[("auto", WholeProgram::Auto), ("never", WholeProgram::Never), ("always", WholeProgram::Always)])?);
     "--launcher", Value("COMMAND"), "Put this before each compile, such as ccache",
         |r, v| r.bitcode.launcher = Some(v.into());
     "--save-temps", Nothing, "Keep each file's object beside the output",

@@ -1,0 +1,134 @@
+use std::fs;
+use std::process::Stdio;
+
+use crate::project::{GFXLINK, Project, compiled, expect, using_vgprs};
+
+fn cache_state(project: &Project, words: &[&str]) -> serde_json::Value {
+    let json = expect(project.command(GFXLINK).args(["cache", "--json"]).args(words), 0);
+    serde_json::from_str(&json).unwrap()
+}
+
+#[test]
+fn only_what_changed_is_compiled_again_and_the_bytes_are_a_cold_links() {
+    let Some(project) = Project::with_two_files() else { return };
+    assert_eq!(compiled(&project.link("main leaf")), ["leaf", "main"]);
+    fs::rename(project.path("leaf"), project.path("moved.o")).unwrap();
+    assert!(compiled(&project.link("main moved.o")).is_empty());
+
+    project.bitcode("leaf", &using_vgprs("hidden void @leaf()", 70));
+    let log = project.link("main leaf");
+    assert!(compiled(&log) == ["leaf"] && log.contains("new or changed"), "{log}");
+    assert_eq!(project.figure("entry", "vgprs"), 70);
+    let warm = project.read("out");
+    assert_eq!(compiled(&project.link("main leaf --no-cache --threads=1")), ["leaf", "main"]);
+    assert!(warm == project.read("out"));
+    project.assert_no_temporaries();
+}
+
+#[test]
+fn every_option_that_changes_code_is_in_the_key() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.link("main leaf");
+    let from_file = "-mllvm -forceattrs-csv-path=attributes.csv";
+    for (option, attributes) in [
+        ("-plugin-opt=O1", ""),
+        ("-plugin-opt=-mattr=+xnack", ""),
+        (from_file, "leaf,cold"),
+        (from_file, "leaf,minsize"),
+    ] {
+        project.write("attributes.csv", attributes);
+        let log = project.link(&format!("main leaf {option}"));
+        assert!(compiled(&log).len() == 2 && log.contains("the options changed"), "{log}");
+    }
+    assert!(
+        compiled(&project.link("main leaf -plugin-opt=-amdgpu-internalize-symbols")).is_empty()
+    );
+}
+
+#[test]
+fn another_compiler_under_the_same_name_misses() {
+    let Some(project) = Project::with_two_files() else { return };
+    for edition in ["first", "second"] {
+        let body = format!("# {edition}\nexec '{}' \"$@\"", project.clang.display());
+        let words = format!("main leaf --clang={}", project.script("cc", &body));
+        assert_eq!(compiled(&project.link(&words)).len(), 2);
+        assert!(compiled(&project.link(&words)).is_empty());
+    }
+}
+
+#[test]
+fn damaged_entries_are_rebuilt() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.link("main leaf");
+    let good = project.read("out");
+    for entry in fs::read_dir(project.path("cache/gfxlink/v1")).unwrap() {
+        let path = entry.unwrap().path();
+        let mut bytes = fs::read(&path).unwrap();
+        *bytes.last_mut().unwrap() ^= 1;
+        fs::write(path, bytes).unwrap();
+    }
+    assert_eq!(compiled(&project.link("main leaf")).len(), 2);
+    assert!(good == project.read("out"));
+    assert!(compiled(&project.link("main leaf")).is_empty());
+}
+
+#[test]
+fn links_at_once_agree_even_while_each_evicts() {
+    let Some(project) = Project::with_two_files() else { return };
+    let start = |number| {
+        let mut linker = project.linker(&format!("main leaf -o out{number}"));
+        linker
+            .env("GFXLINK_CACHE_SIZE", "3 kB")
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    };
+    for mut child in [0, 1, 2].map(start) {
+        assert!(child.wait().unwrap().success());
+    }
+    assert!(
+        project.read("out0") == project.read("out1")
+            && project.read("out1") == project.read("out2")
+    );
+    assert!(cache_state(&project, &[])["size"].as_u64().unwrap() <= 3000);
+}
+
+#[test]
+fn the_command_shows_and_clears_it() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.link("main leaf --cache-dir=here");
+    assert_eq!(cache_state(&project, &[])["entries"], 0);
+    let full = cache_state(&project, &["--cache-dir=here"]);
+    assert!(full["entries"].as_u64().unwrap() >= 2);
+    let cleared = cache_state(&project, &["clear", "--cache-dir=here"]);
+    assert_eq!((&cleared["freed"], &cleared["size"]), (&full["size"], &0.into()));
+    assert_eq!(compiled(&project.link("main leaf --cache-dir=here")).len(), 2);
+    let log = expect(project.command(GFXLINK).arg("cache").env("GFXLINK_CACHE_SIZE", "big"), 2);
+    assert!(log.contains("GFXLINK_CACHE_SIZE"), "{log}");
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_is_one_warning() {
+    let Some(project) = Project::with_two_files() else { return };
+    let log = project.link("main leaf --cache-dir=main/below");
+    assert_eq!(log.matches("warning: ").count(), 1, "{log}");
+}
+
+#[test]
+fn an_edit_to_a_large_file_recompiles_only_its_part() {
+    let Some(project) = Project::new() else { return };
+    let long_kernel = |name: &str, value: u32| {
+        let stores = format!("store volatile i32 {value}, ptr addrspace(1) @sink\n").repeat(1600);
+        format!("define protected amdgpu_kernel void @{name}() {{\n{stores}ret void }}\n")
+    };
+    let sink = "@sink = protected addrspace(1) global i32 0\n";
+    let link_with = |value| {
+        project.bitcode("large", &[sink, &long_kernel("a", 1), &long_kernel("b", value)].concat());
+        project.link("large other -plugin-opt=O0")
+    };
+    project.bitcode("other", "");
+    assert_eq!(compiled(&link_with(2)), ["large", "large"]);
+    assert_eq!(compiled(&link_with(3)), ["large"]);
+    assert_eq!(project.kernels("out").len(), 2);
+}

@@ -1,0 +1,84 @@
+use gfxlink_abi::code_object::SymbolTable::{Dynamic, Full};
+
+use crate::project::{MAIN, Project, compiled, expect, using_vgprs};
+
+#[test]
+fn a_dead_file_is_skipped_but_its_variables_stay_exported() {
+    let Some(project) = Project::with_two_files() else { return };
+    let unused = "declare void @nowhere()
+        define weak hidden void @unused() { call void @nowhere() ret void }
+        @__hip_cuid_1 = addrspace(1) global i8 0";
+    project.bitcode("dead", unused);
+    assert_eq!(compiled(&project.link("dead main leaf")), ["leaf", "main"]);
+    assert!(project.has_symbol(Dynamic, "__hip_cuid_1") && !project.has_symbol(Full, "unused"));
+    assert!(project.refuse("dead main leaf --undefined=unused").contains("nowhere"));
+}
+
+#[test]
+fn files_with_nothing_live_still_link() {
+    let Some(project) = Project::new() else { return };
+    project.bitcode("empty", "");
+    project.link("empty empty");
+    assert!(project.kernels("out").is_empty());
+}
+
+#[test]
+fn strong_beats_weak_and_else_the_first_wins_across_objects_and_bitcode() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.bitcode("once", &using_vgprs("linkonce_odr hidden void @leaf()", 66));
+    project.bitcode("weak", &using_vgprs("weak hidden void @leaf()", 82));
+    project.object("weak.o", &using_vgprs("weak hidden void @leaf()", 98));
+    for (files, vgprs) in
+        [("once weak", 66), ("weak once leaf", 50), ("weak.o once", 98), ("once weak.o", 66)]
+    {
+        project.link(&format!("main {files}"));
+        assert_eq!(project.figure("entry", "vgprs"), vgprs, "{files}");
+    }
+    project.bitcode("twin", &using_vgprs("hidden void @leaf()", 50));
+    let log = project.refuse("main leaf twin");
+    assert!(["duplicate", "leaf.hip", "twin.hip"].iter().all(|word| log.contains(word)), "{log}");
+}
+
+#[test]
+fn archives_give_only_the_members_that_are_needed() {
+    let Some(project) = Project::new() else { return };
+    let Some(ar) = gfxlink_testkit::tool("ar") else { return };
+    project.bitcode("main", MAIN);
+    project.object(
+        "leaf",
+        "declare hidden void @deep() define hidden void @leaf() { call void @deep() ret void }",
+    );
+    project.bitcode("deep", &using_vgprs("hidden void @deep()", 66));
+    project.bitcode("extra", &using_vgprs("amdgpu_kernel void @extra()", 1));
+    expect(project.command(ar).args(["rcS", "libx.a", "extra", "deep", "leaf"]), 0);
+    project.link("main -L. -lx");
+    assert_eq!((project.kernels("out").len(), project.figure("entry", "vgprs")), (1, 66));
+    project.link("main --whole-archive libx.a");
+    assert_eq!(project.kernels("out").len(), 2);
+}
+
+#[test]
+fn aliases_tables_constructors_and_assembly_keep_code_alive() {
+    let Some(project) = Project::new() else { return };
+    let main = r#"declare hidden void @alias()
+        define protected amdgpu_kernel void @entry() {
+          call void @alias()
+          call void asm sideeffect "s_add_u32 s4, s4, by_assembly@rel32@lo+4", "~{s4}"()
+          ret void
+        }"#;
+    let rest = r#"module asm ".data\0A.quad by_module_assembly\0A.text"
+        @alias = hidden alias void (), ptr @by_alias
+        @dead_alias = hidden alias void (), ptr @dead
+        @table = protected addrspace(1) global ptr @by_table
+        @llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 1, ptr @by_list, ptr null }]"#;
+    let kept = ["by_alias", "by_assembly", "by_module_assembly", "by_table", "by_list"];
+    let define = |name| using_vgprs(&format!("linkonce_odr hidden void @{name}()"), 2);
+    project.bitcode("main", main);
+    project.bitcode("rest", &[rest, &kept.map(define).concat(), &define("dead")].concat());
+    project.link("main rest");
+    // The optimiser may give an alias's name to its target.
+    for name in kept.map(|name| if name == "by_alias" { "alias" } else { name }) {
+        assert!(project.has_symbol(Full, name), "{name}");
+    }
+    assert!(!project.has_symbol(Full, "dead"));
+}

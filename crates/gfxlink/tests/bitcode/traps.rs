@@ -1,0 +1,121 @@
+//! What separate objects get wrong or cannot express, and LTO builds.
+
+use crate::project::{Project, TARGET, compiled, expect};
+
+#[test]
+fn the_size_of_static_lds_is_the_kernels_and_not_the_files() {
+    let Some(project) = Project::new() else { return };
+    let Some(objdump) = gfxlink_testkit::tool("llvm-objdump-22") else { return };
+    let main = "@tile = internal addrspace(3) global [4656 x i8] poison
+        declare hidden i32 @size()
+        define protected amdgpu_kernel void @entry() {
+          %size = call i32 @size()
+          store volatile i32 %size, ptr addrspace(3) @tile
+          ret void
+        }";
+    project.bitcode("main", main);
+    project.bitcode("size", "define hidden i32 @size() { %size = call i32 @llvm.amdgcn.groupstaticsize() ret i32 %size }");
+    project.link("main size");
+    assert_eq!(project.figure("entry", "lds"), 0x1230);
+    let code = expect(project.command(objdump).args(["--disassemble-symbols=size", "out"]), 0);
+    assert!(code.contains("0x1230"), "{code}");
+}
+
+#[test]
+fn a_files_local_lds_variables_are_paid_for_one_by_one() {
+    let Some(project) = Project::new() else { return };
+    let user = |name: &str| {
+        let store = format!("store volatile i8 0, ptr addrspace(3) @{name}.tile");
+        let twice =
+            ["1", "2"].map(|n| format!("define hidden void @{name}{n}() {{ {store} ret void }}\n"));
+        format!(
+            "@{name}.tile = internal addrspace(3) global [40000 x i8] poison\n{}",
+            twice.concat()
+        )
+    };
+    let kernel = |name: &str| {
+        format!(
+            "declare hidden void @{name}1() declare hidden void @{name}2()
+            define protected amdgpu_kernel void @{name}() {{ call void @{name}1() call void @{name}2() ret void }}\n"
+        )
+    };
+    project.bitcode("tiles", &["a", "b"].map(user).concat());
+    project.bitcode("main", &["a", "b"].map(kernel).concat());
+    project.link("main tiles");
+    assert_eq!([project.figure("a", "lds"), project.figure("b", "lds")], [40000, 40000]);
+}
+
+fn opencl_with_printf(project: &Project, flags: &[&str]) {
+    let declare = "int printf(__constant const char *, ...); void other(int);";
+    project.write(
+        "a.cl",
+        format!(r#"{declare} kernel void entry(int x) {{ printf("one %d", x); other(x); }}"#),
+    );
+    project.write("b.cl", format!(r#"{declare} void other(int x) {{ printf("two %d", x); }}"#));
+    project.write("c.cl", "__global char *__printf_alloc(unsigned size) { return *(__global char *volatile __global *)8; }");
+    let mut clang = project.command(&project.clang);
+    clang.args(TARGET).args(flags).args([
+        "-cl-std=CL2.0",
+        "-O2",
+        "-fvisibility=default",
+        "-c",
+        "a.cl",
+        "b.cl",
+        "c.cl",
+    ]);
+    expect(&mut clang, 0);
+}
+
+#[test]
+fn what_objects_cannot_express_is_compiled_whole_with_a_warning_and_cached() {
+    let Some(project) = Project::new() else { return };
+    opencl_with_printf(&project, &["-flto"]);
+    assert!(project.refuse("a.o b.o c.o").contains("printf"));
+    let log = project.link("a.o b.o c.o --whole-program=auto");
+    let warning = log.lines().find(|line| line.starts_with("warning")).unwrap();
+    assert!(warning.contains("whole") && warning.contains("printf"), "{log}");
+    let out = String::from_utf8_lossy(&project.read("out")).into_owned();
+    let number = |format| out.split_once(format).unwrap().0.chars().last().unwrap();
+    assert!(matches!([":1:4:one %d", ":1:4:two %d"].map(number), ['1', '2'] | ['2', '1']));
+    let again = project.link("a.o b.o c.o --whole-program=auto");
+    assert!(again.contains(warning) && !again.contains("compiling"), "{again}");
+}
+
+#[test]
+fn formats_that_are_numbered_already_are_not_merged() {
+    let Some(project) = Project::new() else { return };
+    opencl_with_printf(&project, &["-emit-llvm"]);
+    for mode in ["auto", "always"] {
+        assert!(
+            project.refuse(&format!("a.bc b.bc c.bc --whole-program={mode}")).contains("printf")
+        );
+    }
+}
+
+#[test]
+fn always_and_a_lone_file_inline_as_lto_does() {
+    let Some(project) = Project::with_two_files() else { return };
+    let log = project.link("main leaf --whole-program=always");
+    assert!(compiled(&log).is_empty() && !log.contains("warning"), "{log}");
+    assert!(!project.has_symbol(gfxlink_abi::code_object::SymbolTable::Full, "leaf"));
+    assert_eq!(project.figure("entry", "vgprs"), 50);
+
+    project.bitcode("lone", "define protected amdgpu_kernel void @entry() { ret void }");
+    let strict =
+        project.script("strict", r#"case "$*" in *object-linking*) exit 1;; esac; exec "$@""#);
+    project.link(&format!("lone --launcher={strict}"));
+}
+
+#[test]
+fn bitcode_for_another_target_is_refused() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.bitcode("newer", r#"define hidden void @leaf() "target-cpu"="gfx1100" { ret void }"#);
+    let log = project.refuse("main newer");
+    assert!(log.contains("newer.hip") && log.contains("gfx1100"), "{log}");
+    project.write("host.c", "void leaf(void) {}");
+    expect(
+        project.command(&project.clang).args(["--no-default-config", "-flto", "-c", "host.c"]),
+        0,
+    );
+    assert!(project.refuse("main host.o").contains("host.o: this bitcode is not for amdgcn"));
+}
