@@ -11,5 +11,10 @@
 //! # Ok::<(), gfxlink_abi::problem::Problem>(())
 //! ```
 
+pub mod asm;
 pub mod metadata;
+mod outcome;
+pub mod source;
 mod yaml;
+
+pub use outcome::Outcome;

@@ -1,7 +1,9 @@
 //! Metadata of any dialect, from YAML or from a code object's notes, and back.
 
+use std::borrow::Cow;
+
 use gfxlink_abi::code_object::CodeObject;
-use gfxlink_abi::metadata::{Dialect, Node, Program, Value, binary, msgpack};
+use gfxlink_abi::metadata::{Dialect, Kernel, Node, Program, Scale, Value, binary, msgpack};
 use gfxlink_abi::note::Note;
 use gfxlink_abi::problem::Problem;
 
@@ -17,18 +19,20 @@ pub struct Reading {
     pub problems: Vec<Problem>,
     /// Whether lines that open a block end in spaces, as up to LLVM 8.
     padded: bool,
+    /// Whether the program is as a version 2 text gave it, where absent `CodeProps` are zeros.
+    implies_code_props: bool,
 }
 
 impl From<Program> for Reading {
     fn from(program: Program) -> Self {
-        Self { program, problems: Vec::new(), padded: false }
+        Self { program, problems: Vec::new(), padded: false, implies_code_props: false }
     }
 }
 
 impl Reading {
     fn new(document: &Node, dialect: Dialect) -> Self {
         let (program, problems) = Program::from_document(document, dialect);
-        Self { program, problems, padded: false }
+        Self { program, problems, padded: false, implies_code_props: dialect == Dialect::V2 }
     }
 
     /// The canonical YAML of the program's dialect, from `---` to `...`.
@@ -40,7 +44,21 @@ impl Reading {
             Dialect::V2 | Dialect::Stats => Style::Block,
             _ => Style::Tagged,
         };
-        yaml::print(&self.program.to_document(), style)
+        yaml::print(&self.canonical_program().to_document(), style)
+    }
+
+    fn canonical_program(&self) -> Cow<'_, Program> {
+        // Reading `CodeProps` sets the register counts, whatever keys it has.
+        let lacks_props = |kernel: &Kernel| kernel.sgprs.is_none() && kernel.vgprs.is_none();
+        let mut program = Cow::Borrowed(&self.program);
+        if self.implies_code_props && program.kernels().iter().any(lacks_props) {
+            let kernels = program.to_mut().kernels.iter_mut().flatten();
+            for kernel in kernels.filter(|kernel| lacks_props(kernel)) {
+                (kernel.kernarg_size, kernel.lds, kernel.scratch) = (Some(0), Some(0), Some(0));
+                [kernel.kernarg_align, kernel.wave_size] = [Some(Scale::Plain(0)); 2];
+            }
+        }
+        program
     }
 
     /// The data of the note that holds the program. See [`Dialect::note`].
@@ -50,6 +68,15 @@ impl Reading {
         } else {
             self.to_yaml().into_bytes()
         }
+    }
+
+    /// Joins the parts of one file. A file from a time of change may describe its kernels twice.
+    pub(crate) fn join_newest(mut readings: Vec<Self>) -> Option<Self> {
+        let newest = readings.iter().filter(|reading| !reading.program.kernels().is_empty());
+        if let Some(newest) = newest.map(|reading| reading.program.dialect).max() {
+            readings.retain(|reading| reading.program.dialect == newest);
+        }
+        readings.into_iter().reduce(Self::join)
     }
 
     fn join(mut self, other: Self) -> Self {
@@ -64,15 +91,22 @@ impl Reading {
 /// # Errors
 /// If the text is not YAML, or its keys are those of no dialect.
 pub fn read_yaml(text: &str) -> Result<Reading, Problem> {
-    read_yaml_as(text, Dialect::detect)
+    read_yaml_as(text, 0, Dialect::detect)
 }
 
+/// As [`read_yaml`], for a text that starts at the offset `start` of its file.
 pub(crate) fn read_yaml_as(
     text: &str,
+    start: usize,
     dialect_of: impl Fn(&Node) -> Option<Dialect>,
 ) -> Result<Reading, Problem> {
     let mut all: Option<Reading> = None;
-    for document in parse(text)?.iter().filter(|document| document.value != Value::Null) {
+    let mut documents =
+        parse(text).map_err(|cause| Problem::error(start + cause.at, cause.message))?;
+    if start > 0 {
+        documents.iter_mut().for_each(|document| yaml::relocate(document, &|at| start + at));
+    }
+    for document in documents.iter().filter(|document| document.value != Value::Null) {
         let unknown = "this is not kernel metadata: expected a map with the key \
                        `amdhsa.version`, `Version` or `amd.MDVersion`";
         let dialect = dialect_of(document).ok_or_else(|| Problem::error(document.at, unknown))?;
@@ -86,7 +120,7 @@ pub(crate) fn read_yaml_as(
             None => reading,
         });
     }
-    let reading = all.ok_or_else(|| Problem::error(0, "there is no metadata here"))?;
+    let reading = all.ok_or_else(|| Problem::error(start, "there is no metadata here"))?;
     let padded = reading.program.dialect == Dialect::V2
         && ["\nKernels:         \n", "\nPrintf:          \n"]
             .iter()
@@ -142,12 +176,7 @@ fn read_binary(bytes: &[u8]) -> Reading {
 /// As for [`read_note`].
 pub fn read_code_object(object: &CodeObject) -> Result<Option<Reading>, Problem> {
     let notes = object.notes().iter().map(|note| read_note(note, object.version()));
-    let mut readings = notes.filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
-    // A file from a time of change may describe its kernels twice.
-    let newest = readings.iter().filter(|reading| !reading.program.kernels().is_empty());
-    if let Some(newest) = newest.map(|reading| reading.program.dialect).max() {
-        readings.retain(|reading| reading.program.dialect == newest);
-    }
+    let readings = notes.filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
     let in_section = || object.section_named(binary::SECTION).map(|s| read_binary(s.data));
-    Ok(readings.into_iter().reduce(Reading::join).or_else(in_section))
+    Ok(Reading::join_newest(readings).or_else(in_section))
 }

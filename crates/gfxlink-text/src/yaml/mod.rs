@@ -7,5 +7,5 @@ mod quote;
 mod tabs;
 
 pub(crate) use flow::parse_flow;
-pub(crate) use parse::parse_documents;
+pub(crate) use parse::{check_depth, parse_documents, relocate};
 pub(crate) use print::{Style, print};

@@ -104,7 +104,19 @@ impl<'a> Builder<'a> {
     }
 }
 
-pub(super) fn check_depth(depth: usize, at: usize) -> Result<(), Problem> {
+/// Changes the offset of a node and of all within it.
+pub(crate) fn relocate(node: &mut Node, place: &impl Fn(usize) -> usize) {
+    node.at = place(node.at);
+    match &mut node.value {
+        Value::List(items) => items.iter_mut().for_each(|item| relocate(item, place)),
+        Value::Map(entries) => {
+            entries.iter_mut().flat_map(|(k, v)| [k, v]).for_each(|child| relocate(child, place));
+        }
+        _ => {}
+    }
+}
+
+pub(crate) fn check_depth(depth: usize, at: usize) -> Result<(), Problem> {
     if depth > MAX_DEPTH {
         return Err(Problem::error(at, format!("nesting is deeper than {MAX_DEPTH} levels")));
     }

@@ -3,8 +3,10 @@
 //! A tab's width is not stated. With a wrong width, the keys of a list item no longer line up with
 //! the first one after its dash, so the width that parses is the author's.
 
-use gfxlink_abi::metadata::{Node, Value};
+use gfxlink_abi::metadata::Node;
 use gfxlink_abi::problem::Problem;
+
+use super::relocate;
 
 const WIDTHS: [usize; 3] = [8, 4, 2];
 
@@ -27,7 +29,9 @@ pub(super) fn parse_expanded(
         match parse(&expanded.text) {
             Ok(documents) => {
                 let mut documents: Vec<_> = documents.iter().map(Node::to_static).collect();
-                documents.iter_mut().for_each(|document| expanded.restore(document));
+                documents
+                    .iter_mut()
+                    .for_each(|document| relocate(document, &|at| expanded.original(at)));
                 return Ok(documents);
             }
             Err(mut problem) => {
@@ -72,16 +76,5 @@ impl Expanded {
             return next;
         };
         next.min(original + (at - start))
-    }
-
-    fn restore(&self, node: &mut Node) {
-        node.at = self.original(node.at);
-        match &mut node.value {
-            Value::List(items) => items.iter_mut().for_each(|item| self.restore(item)),
-            Value::Map(entries) => {
-                entries.iter_mut().flat_map(|(k, v)| [k, v]).for_each(|child| self.restore(child));
-            }
-            _ => {}
-        }
     }
 }

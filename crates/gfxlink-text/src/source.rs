@@ -1,0 +1,24 @@
+//! A text file as editors save it, made into the text that the readers take.
+
+use std::borrow::Cow;
+
+/// The text without a byte-order mark, with LF line ends, and with a last one.
+///
+/// Line and column numbers stay the same. The offsets of problems refer to the result.
+pub fn normalize(text: &str) -> Cow<'_, str> {
+    let mut text = Cow::Borrowed(text.trim_start_matches('\u{feff}'));
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n").into();
+    }
+    if !text.ends_with('\n') {
+        text.to_mut().push('\n');
+    }
+    text
+}
+
+/// The line and column of a byte offset, both from 1. Columns count characters.
+pub fn line_and_column(text: &str, at: usize) -> (usize, usize) {
+    let before = &text[..text.floor_char_boundary(at)];
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    (before.matches('\n').count() + 1, line.chars().count() + 1)
+}
