@@ -13,6 +13,7 @@
 
 pub mod asm;
 pub mod metadata;
+pub mod mir;
 mod outcome;
 pub mod source;
 mod yaml;

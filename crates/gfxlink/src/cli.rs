@@ -36,6 +36,14 @@ enum Command {
     /// Write the code objects inside a binary to a folder
     Extract(commands::extract::Args),
     // Metadata as text.
+    /// Print the per-function records of objects as `.amdgpu_info` blocks
+    Info(commands::info::Args),
+    /// Check, print or convert kernel metadata of any generation
+    Meta(commands::meta::Args),
+    /// Assemble the metadata directives of any generation
+    Asm(commands::asm::Args),
+    /// Check, print and explain the `argumentInfo` of machine IR
+    Mir(commands::mir::Args),
 }
 
 fn run(command: Command) -> Outcome {
@@ -51,6 +59,10 @@ fn run(command: Command) -> Outcome {
         Command::Kernels(args) => commands::kernels::run(args),
         Command::Extract(args) => commands::extract::run(args),
         // Metadata as text.
+        Command::Info(args) => commands::info::run(args),
+        Command::Meta(args) => commands::meta::run(args),
+        Command::Asm(args) => commands::asm::run(args),
+        Command::Mir(args) => commands::mir::run(args),
     }
 }
 

@@ -1,10 +1,12 @@
 //! The `gfxlink` and `ld-gfxlink` programs. The libraries are the `gfxlink-*` crates; this one
 //! has no interface for other Rust code.
 
+mod assembler;
 mod binaries;
 mod cache_location;
 mod cli;
 mod commands;
+mod document_json;
 mod failure;
 mod input;
 mod inventory;
@@ -12,6 +14,7 @@ mod json;
 mod output;
 mod table;
 mod terminal;
+mod text_file;
 mod words;
 
 #[doc(hidden)]

@@ -183,6 +183,10 @@ impl Conversion {
                 kernel.max_workgroup_size = size.into_iter().try_fold(1u32, u32::checked_mul);
             }
         }
+        if to.is_msgpack() && matches!(from, Dialect::V2Early | Dialect::V2) {
+            // There the key is absent because the list is empty, not because it is unknown.
+            kernel.arguments.get_or_insert_default();
+        }
         if to == Dialect::V2 && from.is_msgpack() {
             kernel.xnack = target.map(|target| target.xnack == Feature::On);
         }

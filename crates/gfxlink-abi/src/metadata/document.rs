@@ -73,6 +73,16 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// A truth value, in any of the spellings that LLVM takes where it expects one.
+    pub fn truth(&self) -> Option<bool> {
+        match (&self.value, self.text().map(str::to_ascii_lowercase).as_deref()) {
+            (&Value::Bool(truth), _) => Some(truth),
+            (_, Some("true" | "yes" | "y" | "on")) => Some(true),
+            (_, Some("false" | "no" | "n" | "off")) => Some(false),
+            _ => None,
+        }
+    }
+
     /// The items of a list; none for any other value.
     pub fn items(&self) -> &[Node<'a>] {
         if let Value::List(items) = &self.value { items } else { &[] }

@@ -89,10 +89,8 @@ impl Scalar for Scale {
 
 impl Scalar for bool {
     fn read(node: &Node, _: Form, reader: &mut Reader) -> Result<Self, String> {
-        match (&node.value, node.text().map(str::to_ascii_lowercase).as_deref()) {
-            (&Value::Bool(truth), _) => Ok(truth),
-            (_, Some("true" | "yes" | "y" | "on")) => Ok(true),
-            (_, Some("false" | "no" | "n" | "off")) => Ok(false),
+        match node.truth() {
+            Some(truth) => Ok(truth),
             _ if reader.dialect == Dialect::Runtime => Ok(integer(node, 0, 1)? == 1),
             _ => Err("invalid boolean: expected true or false".into()),
         }

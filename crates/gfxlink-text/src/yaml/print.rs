@@ -35,6 +35,18 @@ pub(crate) fn print(document: &Node, style: Style) -> String {
     printer.out + "...\n"
 }
 
+/// One key of a block map and its value, as whole lines.
+pub(crate) fn print_entry(key: &Node, value: &Node, indentation: usize) -> String {
+    let mut printer = Printer { out: " ".repeat(indentation), style: Style::Block };
+    printer.entry(key, value, indentation);
+    printer.out
+}
+
+/// A plain key, its colon, and the spaces up to its value.
+pub(crate) fn print_key(key: &str) -> String {
+    format!("{:VALUE_COLUMN$}", format!("{key}: "))
+}
+
 struct Printer {
     out: String,
     style: Style,
@@ -69,18 +81,22 @@ impl Printer {
         }
         for (index, (key, value)) in node.entries().iter().enumerate() {
             self.indent(if index == 0 { 0 } else { indentation });
-            let start = self.out.len();
-            self.key(key);
-            let inline = self.is_inline(value);
-            if inline || matches!(self.style, Style::Early | Style::Padded) {
-                self.indent(VALUE_COLUMN.saturating_sub(self.out.len() - start).max(1));
-            }
-            if !inline {
-                self.out.push('\n');
-                self.indent(indentation + 2);
-            }
-            self.block(value, indentation + 2);
+            self.entry(key, value, indentation);
         }
+    }
+
+    fn entry(&mut self, key: &Node, value: &Node, indentation: usize) {
+        let start = self.out.len();
+        self.key(key);
+        let inline = self.is_inline(value);
+        if inline || matches!(self.style, Style::Early | Style::Padded) {
+            self.indent(VALUE_COLUMN.saturating_sub(self.out.len() - start).max(1));
+        }
+        if !inline {
+            self.out.push('\n');
+            self.indent(indentation + 2);
+        }
+        self.block(value, indentation + 2);
     }
 
     fn key(&mut self, key: &Node) {

@@ -12,3 +12,7 @@ pub(crate) mod extract;
 pub(crate) mod kernels;
 
 // Metadata as text.
+pub(crate) mod asm;
+pub(crate) mod info;
+pub(crate) mod meta;
+pub(crate) mod mir;
