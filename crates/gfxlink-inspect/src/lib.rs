@@ -23,3 +23,4 @@ pub mod diff;
 pub mod kernel;
 pub mod limiter;
 pub mod pattern;
+pub mod source;

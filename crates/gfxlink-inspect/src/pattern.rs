@@ -69,7 +69,8 @@ impl NamePattern {
         matches_whole(&self.0, mangled) || self.matches_either(mangled, &demangle(mangled))
     }
 
-    pub(crate) fn matches_either(&self, mangled: &str, name: &str) -> bool {
+    /// As [`matches`](Self::matches), for a caller who has demangled the name already.
+    pub fn matches_either(&self, mangled: &str, name: &str) -> bool {
         let short = without_signature(name);
         let template = short.split('<').next().unwrap_or(short);
         [mangled, template, short, name].iter().any(|form| matches_whole(&self.0, form))

@@ -27,6 +27,10 @@ enum Command {
     Cache(commands::cache::Args),
 
     // Looking inside binaries.
+    /// Show the calls that set each of a kernel's resources, and its LDS map
+    Why(commands::why::Args),
+    /// Write one HTML page with every kernel, its occupancy and its call chains
+    Report(commands::report::Args),
     /// Find kernels that fail or corrupt memory at run time; enforce budgets
     Check(commands::check::Args),
     /// Compare the kernels of two builds, the worst regression first
@@ -54,6 +58,8 @@ fn run(command: Command) -> Outcome {
         Command::Cache(args) => commands::cache::run(args),
 
         // Looking inside binaries.
+        Command::Why(args) => commands::why::run(args),
+        Command::Report(args) => commands::report::run(args),
         Command::Check(args) => commands::check::run(args),
         Command::Diff(args) => commands::diff::run(args),
         Command::Kernels(args) => commands::kernels::run(args),

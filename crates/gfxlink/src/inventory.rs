@@ -114,7 +114,7 @@ impl Order {
 }
 
 /// Vector spills go to memory, so they come first; then the share of wave slots left empty.
-fn badness(kernel: &Kernel) -> [u32; 5] {
+pub(crate) fn badness(kernel: &Kernel) -> [u32; 5] {
     let waves = kernel.occupancy.zip(kernel.max_occupancy);
     let idle = waves.map_or(0, |(waves, most)| 1000 - 1000 * waves / most);
     [

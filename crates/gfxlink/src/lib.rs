@@ -12,6 +12,7 @@ mod input;
 mod inventory;
 mod json;
 mod output;
+mod story;
 mod table;
 mod terminal;
 mod text_file;

@@ -8,7 +8,7 @@ mod bundle;
 mod compressed;
 mod format;
 mod host;
-mod inflate;
+pub(crate) mod inflate;
 mod kpack;
 mod offload;
 mod part;

@@ -4,8 +4,8 @@ pub(crate) mod sources;
 pub(crate) mod stated;
 
 use gfxlink_abi::code_object::CodeObject;
-use gfxlink_abi::occupancy::occupancy;
-use gfxlink_abi::target::Processor;
+use gfxlink_abi::occupancy::{Usage, occupancy};
+use gfxlink_abi::target::{Mode, Processor, Target, WaveSize};
 use serde::{Deserialize, Serialize};
 
 use crate::limiter::{self, Limiter, Step};
@@ -41,6 +41,8 @@ pub struct Kernel {
     pub code_size: Option<u64>,
     /// Lanes in a wave.
     pub wave_size: Option<u32>,
+    /// Whether each workgroup stays on one compute unit of a pair (`-mcumode`).
+    pub cu_mode: Option<bool>,
     /// The smallest workgroup that the kernel allows.
     pub workgroup_min: Option<u32>,
     /// The largest workgroup that the kernel allows.
@@ -58,6 +60,32 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// The processor, if it is known, and what occupancy depends on.
+    pub fn usage(&self) -> Option<(Processor, Usage)> {
+        let processor = self.target.parse::<Target>().ok()?.processor;
+        let wave_size = WaveSize::from_lanes(self.wave_size?)?;
+        let mut usage = Usage::new(Mode::new(wave_size, self.cu_mode?));
+        (usage.vgprs, usage.sgprs, usage.lds) = (self.vgprs, self.sgprs, self.lds);
+        (usage.workgroup_min, usage.workgroup_max) = (self.workgroup_min?, self.workgroup_max?);
+        Some((processor, usage))
+    }
+
+    /// The kernel as it would be after a change to its counts, with its occupancy worked out again.
+    pub fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
+        let mut changed = self.clone();
+        change(&mut changed);
+        if let Some((processor, usage)) = changed.usage() {
+            changed.rate(processor, &usage, &usage);
+        }
+        changed
+    }
+
+    fn rate(&mut self, processor: Processor, used: &Usage, allotted: &Usage) {
+        self.occupancy = Some(occupancy(processor, allotted).waves());
+        self.max_occupancy = Some(processor.max_waves());
+        (self.limited_by, self.next_step) = limiter::explain(processor, used, allotted);
+    }
+
     /// Vector and scalar spills together.
     pub fn spills(&self) -> Option<u32> {
         [self.vgpr_spills, self.sgpr_spills].into_iter().flatten().reduce(u32::saturating_add)
@@ -114,9 +142,8 @@ fn describe(sources: &Sources, target: &str, processor: Option<Processor>) -> Ke
     if let Some(processor) = processor {
         let (used, allotted) = sources.usage(processor, &counts);
         kernel.wave_size = Some(used.mode.wave_size.lanes());
-        kernel.occupancy = Some(occupancy(processor, &allotted).waves());
-        kernel.max_occupancy = Some(processor.max_waves());
-        (kernel.limited_by, kernel.next_step) = limiter::explain(processor, &used, &allotted);
+        kernel.cu_mode = Some(used.mode.cu_mode);
+        kernel.rate(processor, &used, &allotted);
     }
     kernel
 }

@@ -10,6 +10,8 @@ pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod extract;
 pub(crate) mod kernels;
+pub(crate) mod report;
+pub(crate) mod why;
 
 // Metadata as text.
 pub(crate) mod asm;
