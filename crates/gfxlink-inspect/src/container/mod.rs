@@ -15,24 +15,17 @@ mod part;
 mod search;
 #[cfg(test)]
 mod tests;
+mod walker;
 mod zip;
 
 use std::fmt;
 use std::ops::Deref;
 
-use gfxlink_abi::code_object::{CodeObject, CodeObjectError};
-use rayon::prelude::*;
+use gfxlink_abi::code_object::CodeObject;
 
 use format::Format;
-use inflate::{Inflater, Packed};
-use part::{Content, Expect, Label, Part};
-
-/// A wheel around an archive of objects with compressed bundles is seven levels deep.
-const MAX_DEPTH: usize = 16;
-/// Parts that inflate to more than this are taken one at a time, whatever the number of cores.
-const LARGE_PART: u64 = 256 << 20;
-/// Smaller parts share their pages with their neighbours.
-const WORTH_A_VIEW: usize = 64 << 10;
+use part::Label;
+use walker::Walker;
 
 /// The default of [`Options::max_inflated`].
 pub const DEFAULT_MAX_INFLATED: u64 = 8 << 30;
@@ -137,118 +130,14 @@ pub fn walk<T: Send>(
     options: &Options,
     visit: impl Fn(&CodeObject) -> Result<T, String> + Sync,
 ) -> Vec<(Place, Found<T>)> {
-    let inflater = Inflater::new(options.max_inflated, bytes.len());
-    let walker = Walker { visit: &visit, file: bytes, reopen: options.reopen, inflater };
-    walker.bytes(bytes, Expect::Anything, Level::default())
+    Walker::new(bytes, options, &visit).run()
 }
 
-type Findings<T> = Vec<(Place, Found<T>)>;
-
-struct Walker<'w, T> {
-    visit: &'w (dyn Fn(&CodeObject) -> Result<T, String> + Sync),
-    file: &'w [u8],
-    reopen: &'w (dyn Fn() -> Option<View> + Sync),
-    inflater: Inflater,
-}
-
-#[derive(Default)]
-struct Level {
-    place: Place,
-    depth: usize,
-    /// The bytes that the enclosing parts have inflated to.
-    inflated: u64,
-}
-
-impl Level {
-    fn only<T>(self, found: Found<T>) -> Findings<T> {
-        vec![(self.place, found)]
-    }
-}
-
-impl<T: Send> Walker<'_, T> {
-    fn bytes(&self, bytes: &[u8], expect: Expect, level: Level) -> Findings<T> {
-        let parts = match (expect, Format::of(bytes)) {
-            (Expect::Embedded, _) | (Expect::Anything, None) => Ok(search::embedded(bytes)),
-            (Expect::Bundle, _) => bundle::parts(bytes),
-            (Expect::OffloadBinary, _) => offload::parts(bytes),
-            (Expect::Series, _) | (_, Some(Format::Series)) => {
-                Ok(search::series(bytes, &self.inflater))
-            }
-            (_, Some(Format::CodeObject)) => return level.only(self.code_object(bytes)),
-            (_, Some(Format::Bitcode)) => return level.only(Found::Skipped(Skipped::Bitcode)),
-            (_, Some(Format::SpirV)) => return level.only(Found::Skipped(Skipped::SpirV)),
-            (Expect::Code, None | Some(Format::Host)) => {
-                Err("damaged code object: it does not start like one".into())
-            }
-            (_, Some(Format::Host)) => Ok(host::parts(bytes)),
-            (_, Some(Format::Archive)) => archive::parts(bytes),
-            (_, Some(Format::Kpack)) => kpack::parts(bytes),
-            (_, Some(Format::Zip)) => zip::parts(bytes),
-            (Expect::Recognised, None) => Ok(Vec::new()),
-        };
-        match parts.and_then(|parts| part::without_overlap(parts, bytes)) {
-            Ok(parts) => self.parts(parts, &level),
-            Err(cause) => level.only(Found::Unreadable(cause)),
-        }
-    }
-
-    fn code_object(&self, bytes: &[u8]) -> Found<T> {
-        match CodeObject::parse(bytes) {
-            Ok(object) => (self.visit)(&object).map_or_else(Found::Unreadable, Found::Code),
-            Err(CodeObjectError::NotHsa(_)) => Found::Skipped(Skipped::Graphics),
-            Err(error) => Found::Unreadable(error.to_string()),
-        }
-    }
-
-    fn parts(&self, parts: Vec<Part>, parent: &Level) -> Findings<T> {
-        let is_large = |part: &Part| match &part.content {
-            Content::Packed(packed, _) => packed.size > LARGE_PART,
-            _ => false,
-        };
-        let visit = |part| self.part(part, parent);
-        if parts.iter().any(is_large) {
-            parts.into_iter().flat_map(visit).collect()
-        } else {
-            parts.into_par_iter().with_max_len(1).flat_map_iter(visit).collect()
-        }
-    }
-
-    fn part(&self, part: Part, parent: &Level) -> Findings<T> {
-        let place = parent.place.child(part.label);
-        let level = Level { place, depth: parent.depth + 1, inflated: parent.inflated };
-        match part.content {
-            _ if level.depth > MAX_DEPTH => level.only(Found::Unreadable(format!(
-                "containers are nested more than {MAX_DEPTH} deep"
-            ))),
-            Content::Plain(bytes, expect) => match self.reopened(bytes, expect) {
-                Some((view, start)) => self.bytes(&view[start..][..bytes.len()], expect, level),
-                None => self.bytes(bytes, expect, level),
-            },
-            Content::Packed(packed, expect) => self.packed(&packed, expect, level),
-            Content::Skipped(skipped) => level.only(Found::Skipped(skipped)),
-            Content::Unreadable(cause) => level.only(Found::Unreadable(cause)),
-        }
-    }
-
-    /// A new view of the file and the place of `part` in it, if `part` is worth one.
-    fn reopened(&self, part: &[u8], expect: Expect) -> Option<(View, usize)> {
-        let is_worth_it =
-            part.len() >= WORTH_A_VIEW && matches!(expect, Expect::Code | Expect::Embedded);
-        let start = self.file.element_offset(part.first()?).filter(|_| is_worth_it)?;
-        Some(((self.reopen)().filter(|view| view.len() == self.file.len())?, start))
-    }
-
-    fn packed(&self, packed: &Packed, expect: Expect, level: Level) -> Findings<T> {
-        if expect == Expect::Recognised && packed.start().is_ok_and(|start| !is_recognised(&start))
-        {
-            return Vec::new();
-        }
-        match self.inflater.inflate(packed, level.inflated) {
-            Ok(bytes) => {
-                let inflated = level.inflated + packed.size;
-                self.bytes(&bytes, expect, Level { inflated, ..level })
-            }
-            Err(cause) => level.only(Found::Unreadable(cause)),
-        }
-    }
+/// The device code that still awaits a link, as `-fgpu-rdc` objects hold it: bitcode and
+/// relocatable code objects. A linked code object is `None`.
+pub fn unlinked(bytes: &[u8], options: &Options) -> Vec<(Place, Found<Option<Vec<u8>>>)> {
+    let copy = |object: &CodeObject| Ok((!object.is_linked()).then(|| object.bytes().to_vec()));
+    let mut walker = Walker::new(bytes, options, &copy);
+    walker.bitcode = |bytes| Found::Code(Some(bytes.to_vec()));
+    walker.run()
 }

@@ -3,6 +3,7 @@ use std::io::Write;
 use gfxlink_testkit::{mutations, sample};
 use object::{Architecture, BinaryFormat, Endianness, SectionKind};
 
+use super::walker::WORTH_A_VIEW;
 use super::*;
 
 const WRAPPERS: &[&str] = &[

@@ -35,6 +35,12 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    pub(crate) fn options<'a>(&self) -> Options<'a> {
+        let mut options = Options::default();
+        options.max_inflated = self.max_inflated.unwrap_or(options.max_inflated);
+        options
+    }
+
     pub(crate) fn includes(&self, target: &str) -> bool {
         self.targets.is_empty() || self.targets.iter().any(|pattern| pattern.matches(target))
     }
@@ -138,9 +144,8 @@ impl<'a, T: Send> Scanner<'a, T> {
             Contents::Mapped(_) => Some(Box::new(input::open(path).ok()?) as View),
             Contents::Read(_) => None,
         };
-        let mut options = Options::default();
+        let mut options = self.selection.options();
         options.reopen = &reopen;
-        options.max_inflated = self.selection.max_inflated.unwrap_or(options.max_inflated);
         let (selection, visit, progress) = (self.selection, self.visit, &self.progress);
         let findings = container::walk(contents, &options, |object| {
             progress.advance();

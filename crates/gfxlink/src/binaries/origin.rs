@@ -21,7 +21,7 @@ impl Origin {
         Self::new(path, &Place::default(), String::new())
     }
 
-    pub(super) fn new(path: &Path, place: &Place, target: String) -> Self {
+    pub(crate) fn new(path: &Path, place: &Place, target: String) -> Self {
         let mut file = path.display().to_string();
         file.extend(place.members.iter().map(|member| format!("({member})")));
         Self { file, place: place.steps.join(", "), target }

@@ -86,7 +86,7 @@ impl Story {
             .then(|| line("(placed by the compiler)".into(), None, 0, self.reserved_lds));
         let variables =
             self.variables.iter().filter(|variable| variable.kind != Kind::Barrier).map(|it| {
-                let mut line = line(short_name(&it.name), Some(&it.user), it.address, it.size);
+                let mut line = line(variable_name(&it.name), Some(&it.user), it.address, it.size);
                 if it.kind == Kind::Dynamic {
                     (line.amount, line.span) = (format!("the launch's at {}", it.address), None);
                 }
@@ -154,9 +154,21 @@ fn place(frame: &Frame) -> String {
     match &frame.source {
         Some(source) => {
             let name = source.path.rsplit(['/', '\\']).next().unwrap_or_default();
-            format!("{}, {name}:{}", frame.file, source.line)
+            // What gfxlink compiles from bitcode has the name of its source.
+            let object =
+                if frame.file.ends_with(name) { "".into() } else { format!("{}, ", frame.file) };
+            format!("{object}{name}:{}", source.line)
         }
         None => frame.file.clone(),
+    }
+}
+
+/// The compiler packs variables into one symbol for each function, and one for the file.
+fn variable_name(symbol: &str) -> String {
+    match symbol.strip_prefix("__amdgpu_lds.").and_then(|rest| rest.split('.').next()) {
+        Some("__internal") => "(a file's static variables)".into(),
+        Some(function) => format!("(locals of {})", short_name(function)),
+        None => short_name(symbol),
     }
 }
 

@@ -4,54 +4,44 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use gfxlink_abi::code_object::CodeObject;
-use gfxlink_inspect::container::{self, Found, Options, Skipped};
 use gfxlink_inspect::kernel::{Kernel, kernels};
 use gfxlink_inspect::source::function_lines;
 use gfxlink_linker::{Analysis, Input, Severity};
 
 use super::choice::Choice;
+use super::jobs::Job;
 use super::{Answer, Args};
 use crate::binaries::Origin;
 use crate::commands::link;
 use crate::failure::{Failure, Outcome};
 use crate::story::Story;
-use crate::{input, terminal, words};
+use crate::{terminal, words};
 
-/// Whether this is a response file, device code that is not linked yet, or an archive of such.
-pub(super) fn is_link_input(path: &Path) -> bool {
-    // A pipe can be read only once.
-    if !path.is_file() {
-        return path.as_os_str().as_encoded_bytes().starts_with(b"@");
-    }
-    let Ok(contents) = input::open(path) else { return false };
-    let found = container::walk(&contents, &Options::default(), |object| Ok(object.is_linked()));
-    let is_unlinked = |found: &Found<bool>| {
-        matches!(
-            found,
-            Found::Code(false) | Found::Skipped(Skipped::Bitcode | Skipped::ThinMember(_))
-        )
-    };
-    found.iter().any(|(place, found)| place.steps.is_empty() && is_unlinked(found))
-}
-
-pub(super) fn explain(args: &Args, print: impl FnOnce(Answer) -> Outcome) -> Outcome {
-    let files = args.files.iter().map(|file| file.clone().into_os_string());
-    link::analyzed(files.chain(args.link_words.iter().cloned()).collect(), |inputs, analysis| {
+pub(super) fn explain(args: &Args, job: &Job) -> Outcome<Answer> {
+    let mut found = None;
+    link::analyzed(job.words.clone(), |inputs, analysis| {
         if !args.selection.includes(&analysis.target().to_string()) {
             return Err(Failure::Error(format!("these inputs are for {}", analysis.target())));
         }
         let names = || analysis.kernels().iter().map(|kernel| &*kernel.name);
         let name = Choice::settle(&args.kernel, [Choice::new(&args.kernel, names())].iter())?;
         let position = names().position(|other| other == name).expect("it was chosen from these");
-        print(answer(analysis, inputs, position)?)?;
-        if analysis.report().is_refusal() {
-            let errors = words::count(analysis.report().count(Severity::Error), "error");
-            terminal::note(format_args!(
-                "this link is refused with {errors}, which `gfxlink link` prints"
-            ));
+        found = Some(answer(analysis, inputs, position)?);
+        let report = analysis.report();
+        if let Some(first) = report.diagnostics().iter().find(|it| it.severity == Severity::Error) {
+            let errors = words::count(report.count(Severity::Error), "error");
+            let first = first.to_string();
+            let first = first.lines().next().unwrap_or_default();
+            terminal::note(format_args!("the link is refused with {errors}: {first}"));
         }
         Ok(())
-    })
+    })?;
+    let mut answer = found.ok_or(Failure::Reported)?;
+    let frames = answer.why.iter_mut().flat_map(Story::frames);
+    for file in frames.map(|frame| &mut frame.file).chain([&mut answer.origin.file]) {
+        job.restore_name(file);
+    }
+    Ok(answer)
 }
 
 fn answer(analysis: &Analysis, inputs: &[Input], position: usize) -> Outcome<Answer> {

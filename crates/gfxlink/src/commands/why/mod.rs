@@ -2,6 +2,7 @@
 
 mod choice;
 mod inputs;
+mod jobs;
 mod text;
 
 use std::ffi::OsString;
@@ -20,7 +21,7 @@ use choice::Choice;
 pub(crate) struct Args {
     /// A mangled or demangled name, or a part that only one kernel's name has
     kernel: String,
-    /// A binary that gfxlink linked, or a link's inputs: objects, archives, bitcode, @FILE
+    /// A binary that gfxlink linked, or a link's inputs: host or device objects, archives, @FILE
     #[arg(required_unless_present = "link_words", value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -59,8 +60,9 @@ pub(crate) fn run(args: Args) -> Outcome {
     let print = |kernels: &[Answer]| {
         if args.json { json::print(&Answers { kernels }) } else { text::print(kernels) }
     };
-    if !args.link_words.is_empty() || args.files.iter().all(|file| inputs::is_link_input(file)) {
-        return inputs::explain(&args, |answer| print(&[answer]));
+    if let Some(jobs) = jobs::find(&args)? {
+        let answers: Outcome<Vec<_>> = jobs.iter().map(|job| inputs::explain(&args, job)).collect();
+        return print(&answers?);
     }
     let scan = binaries::scan(&args.files, &args.selection, |object| {
         let mut kernels = kernels(object)?;
