@@ -64,8 +64,12 @@ impl<'a> Data<'a> {
         let (mut names, mut stories) = (HashMap::new(), Vec::new());
         let rows = rows.iter().map(|&(origin, Entry { kernel, sections })| {
             let [name, short_name, symbol] = *names.entry(&kernel.name).or_insert_with(|| {
-                [&demangle(&kernel.name), &*words::short_name(&kernel.name), &kernel.name]
-                    .map(|name| texts.text(name))
+                [
+                    &demangle(&kernel.name),
+                    without_namespaces(&words::short_name(&kernel.name)),
+                    &kernel.name,
+                ]
+                .map(|name| texts.text(name))
             });
             let step = kernel.next_step.map(|step| step.to_string()).unwrap_or_default();
             let [file, target, limit, step] =
@@ -88,6 +92,13 @@ impl<'a> Data<'a> {
         let kernels = rows.collect();
         Self { title, complete, max_stories: super::MAX_STORIES, texts, charts, stories, kernels }
     }
+}
+
+/// The table has room for the start of a name only, and namespaces would fill it.
+fn without_namespaces(name: &str) -> &str {
+    let name = name.trim_start_matches("(anonymous namespace)::");
+    let path = name.split(['<', '(']).next().unwrap_or(name);
+    path.rfind("::").map_or(name, |at| &name[at + 2..])
 }
 
 fn chart(kernel: &Kernel) -> Option<Chart> {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
 
 use gfxlink_inspect::container::{self, Found, Skipped};
 use tempfile::TempDir;
