@@ -27,8 +27,7 @@ fn names<'a>(unit: &'a Unit, input: &Input<'a>) -> gfxlink_linker::Unit<'a> {
     if unit.bitcode.is_none() {
         return gfxlink_linker::Unit::of_object(input);
     }
-    let mut names = gfxlink_linker::Unit::default();
-    names.lazy = input.is_lazy();
+    let mut names = gfxlink_linker::Unit { lazy: input.is_lazy(), ..Default::default() };
     for symbol in &unit.summary.symbols {
         match symbol.linkage {
             Linkage::Undefined | Linkage::Borrowed => names.needs.push(symbol.name.as_bytes()),
