@@ -1,6 +1,8 @@
 //! Helpers for gfxlink's tests, fuzzers and benchmark.
 
+pub mod linked;
 mod mutate;
+pub mod objects;
 mod random;
 mod samples;
 mod tools;
