@@ -2,6 +2,7 @@
 
 mod harness;
 mod kernels;
+mod link;
 
 use clap::{Parser, Subcommand};
 
@@ -18,11 +19,17 @@ struct Cli {
 enum Benchmark {
     /// `gfxlink kernels --json` beside llvm-objdump and llvm-readobj
     Kernels(kernels::Args),
+    /// ld-gfxlink beside ld.lld and cat, on synthetic objects
+    Link(link::Args),
+    #[command(hide = true)]
+    LinkFloor(link::floor::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     let Cli { harness, benchmark } = Cli::parse();
     match benchmark {
         Benchmark::Kernels(args) => kernels::run(&harness, &args),
+        Benchmark::Link(args) => link::run(&harness, &args),
+        Benchmark::LinkFloor(args) => link::floor::run(&args),
     }
 }
