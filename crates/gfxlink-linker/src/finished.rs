@@ -7,7 +7,8 @@ use crate::diagnostic::{Cause, Diagnostic, quoted};
 use crate::ids::{FileId, IdVec, NodeId};
 use crate::layout::output_name;
 use crate::parse::relocation::Relocation;
-use crate::parse::sections::Role;
+use crate::parse::sections::{Role, Section};
+use crate::parse::symbols::Spot;
 use crate::program::{Program, Root};
 use crate::report::Report;
 use crate::resolve::{Bound, Resolved};
@@ -53,7 +54,7 @@ fn functions_behind_data(
 ) -> Vec<NodeId> {
     let live_sections = |file: FileId| {
         let sections = (0..).zip(&program.objects[file].sections);
-        let followed = move |&(index, section): &(u32, &crate::parse::sections::Section<'_>)| {
+        let followed = move |&(index, section): &(u32, &Section<'_>)| {
             program.is_live(file, index) && section.role.is_loaded() && section.role != Role::Frames
         };
         sections.filter(followed).map(move |(index, _)| (file, index))
@@ -65,7 +66,12 @@ fn functions_behind_data(
     while let Some((file, index)) = pending.pop() {
         let (object, section) = (&program.objects[file], program.objects[file].section(index));
         let read = |raw| Relocation::read(raw, section.bytes.len(), object.symbols.len()).ok();
-        for relocation in section.relocations.iter().filter_map(read) {
+        let is_pointer = |relocation: &Relocation| {
+            program
+                .entry_field_at(file, Spot { section: index, offset: relocation.offset })
+                .is_none()
+        };
+        for relocation in section.relocations.iter().filter_map(read).filter(is_pointer) {
             match program.resolve(file, relocation.symbol) {
                 Resolved::In(file, spot) if !program.is_live(file, spot.section) => {}
                 Resolved::In(file, spot) => {

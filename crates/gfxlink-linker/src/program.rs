@@ -1,9 +1,12 @@
 //! The resolved program: what the phases up to the call graph found, and names for its parts.
 
+use gfxlink_abi::descriptor::Descriptor;
+
 use crate::diagnostic::{Step, text};
 use crate::functions::Functions;
 use crate::ids::{FileId, Id, NodeId};
 use crate::parse::Objects;
+use crate::parse::symbols::Spot;
 use crate::resolve::{Resolved, SectionFlags, Symbols};
 use crate::sites::{Site, Sites};
 use crate::target::Platform;
@@ -60,6 +63,12 @@ impl<'a> Program<'a> {
 
     pub(crate) fn site(&self, root: &Root) -> &Site {
         &self.sites[root.file][root.site as usize]
+    }
+
+    /// The kernel whose descriptor has its distance to the code at this spot. That is no pointer.
+    pub(crate) fn entry_field_at(&self, file: FileId, spot: Spot) -> Option<&Site> {
+        let (sites, start) = (&self.sites[file], spot.plus(-(Descriptor::ENTRY_OFFSET_AT as i64)));
+        sites.binary_search_by_key(&start, |site| site.descriptor_at).ok().map(|at| &sites[at])
     }
 
     pub(crate) fn is_hub(&self, node: NodeId) -> bool {

@@ -307,18 +307,13 @@ impl<'s, 'a> Scanner<'s, 'a> {
     }
 
     fn in_data(&mut self, spot: Spot, relocation: Relocation) {
-        let sites = &self.program.sites[self.file];
-        let site = sites[..sites.partition_point(|site| site.descriptor_at <= spot)].last();
-        let field = gfxlink_abi::descriptor::Descriptor::ENTRY_OFFSET_AT as i64;
-        if site.is_some_and(|site| !site.survives && site.descriptor_at.plus(field) == spot) {
+        if self.program.entry_field_at(self.file, spot).is_some() {
             return;
         }
         self.check(Source::Data(spot), spot, relocation);
         let distance = if relocation.kind.base() == Base::Got { 0 } else { relocation.addend };
-        match self.target(relocation.symbol, distance) {
-            _ if site.is_some_and(|site| site.descriptor_at.plus(field) == spot) => {}
-            Referent::Function(node) => self.found.mentioned.push(node),
-            _ => {}
+        if let Referent::Function(node) = self.target(relocation.symbol, distance) {
+            self.found.mentioned.push(node);
         }
         // The addend of a relative pointer may hold its distance from the start of its table.
         if relocation.kind.base() == Base::Relative

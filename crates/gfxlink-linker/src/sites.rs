@@ -1,6 +1,7 @@
 //! Finding kernels: each one's descriptor, code and metadata entry, all from one file.
 
 use gfxlink_abi::descriptor::Descriptor;
+use gfxlink_abi::relocation::Type;
 use hashbrown::HashMap;
 use object::elf;
 
@@ -127,6 +128,9 @@ impl Finder<'_, '_> {
             None => (at.plus(descriptor.entry_offset()), None),
             Some(raw) => {
                 let entry = Relocation::read(raw, section.bytes.len(), object.symbols.len())?;
+                if entry.kind != Type::Rel64 {
+                    return Err(format!("an {} cannot lead to its code", entry.kind.name()));
+                }
                 let Place::Section(spot) = object.symbols.place(entry.symbol) else {
                     return Err("its code is not in this file".into());
                 };

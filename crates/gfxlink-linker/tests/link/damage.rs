@@ -1,0 +1,89 @@
+//! Damaged objects: a clear refusal or a whole output, and never a panic.
+
+use gfxlink_linker::{Cause, Input, Options, Severity, analyze};
+use gfxlink_testkit::mutations;
+use gfxlink_testkit::objects::{Data, Function, Linkage};
+use object::{Object as _, ObjectSection};
+
+use crate::{assert_says, object, object_for, only, options};
+
+fn rich(gpu: &str) -> [Vec<u8>; 2] {
+    let kernel = Function::kernel("k")
+        .hidden_arguments()
+        .uses("dynamic")
+        .calls("f")
+        .calls_by_got("g")
+        .calls_pointer("v");
+    let inline = || Function::new("f").linkage(Linkage::Inline).uses("tile").calls("f");
+    let local = Function::new("local").linkage(Linkage::Local).type_id("v").wave_size(32);
+    let first = object_for(gpu, [kernel, inline(), local])
+        .with(Data::new("table").section(".init_array.5").pointer("local"))
+        .with(Data::new("common").linkage(Linkage::Common).bytes(&[0; 4]))
+        .with(Data::new("debug").section(".debug_info").pointer("local").relocation("tile", 6, 0))
+        .printf("0:0:1,x");
+    let second = object_for(gpu, [inline(), Function::new("g").mentions("__init_array_start")]);
+    [first, second].map(|object| object.lds("tile", 8, 4).lds("dynamic", 0, 4).bytes())
+}
+
+#[test]
+fn mutated_objects_link_or_are_refused() {
+    for (seed, gpu) in [(1, "gfx90a"), (2, "gfx1200")] {
+        let files = rich(gpu);
+        let mut linked = 0;
+        for (round, damaged) in mutations(&files[0], seed).take(6000).enumerate() {
+            let mut inputs =
+                [Input::object("damaged.o", &damaged), Input::object("whole.o", &files[1])];
+            inputs.rotate_left(round % 2);
+            let options = options(|o| o.gc_sections = round % 3 == 0);
+            let Ok(analysis) = analyze(&inputs, &options) else { continue };
+            analysis.explainer().explain(0);
+            if let Ok(bytes) = analysis.lay_out().and_then(|image| image.to_vec()) {
+                assert!(object::File::parse(&bytes[..]).is_ok(), "round {round} on {gpu}");
+                linked += 1;
+            }
+        }
+        assert!((300..5700).contains(&linked), "{linked} linked");
+    }
+}
+
+fn error_of(bytes: &[u8]) -> String {
+    let report =
+        gfxlink_linker::link(&[Input::object("bad.o", bytes)], &Options::default()).unwrap_err();
+    only(&report, Severity::Error, Cause::BadInput)
+}
+
+#[test]
+fn every_truncation_is_refused_by_name() {
+    let bytes = object([Function::kernel("k")]).bytes();
+    for length in 0..bytes.len() {
+        assert!(error_of(&bytes[..length]).starts_with("bad.o: "));
+    }
+}
+
+#[test]
+fn damage_is_reported_with_its_place() {
+    let whole = object([Function::kernel("k").calls("k").calls_pointer("v")]).bytes();
+    let error = |section: &str, at: usize, bytes: &[u8]| {
+        let file = object::File::parse(&whole[..]).unwrap();
+        let start = file
+            .section_by_name(section)
+            .map_or(0, |section| section.file_range().unwrap().0 as usize);
+        let mut damaged = whole.clone();
+        damaged[start + at..][..bytes.len()].copy_from_slice(bytes);
+        error_of(&damaged)
+    };
+    assert_says(&error("", 18, &[62]), &["not an object for an AMD GPU"]);
+    assert_says(&error("", 16, &[3]), &["already linked"]);
+    assert_says(&error("", 48, &[0x20]), &["HSA runtime does not run on gfx600"]);
+    assert_says(&error(".amdgpu.info", 21, &[200]), &[".amdgpu.info", "offset 20 is truncated"]);
+    assert_says(&error(".amdgpu.info", 46, &[99]), &["string offset 99", "ld -r"]);
+    assert_says(&error(".amdgpu.info", 10, &[7]), &["`k`, no LDS variable"]);
+    assert_says(
+        &error(".rela.text", 8, &[99]),
+        &["section .text", "offset 0x8", "unknown type 99"],
+    );
+    assert_says(&error(".rela.text", 1, &[99]), &["outside the section"]);
+    assert_says(&error(".note", 20, &[0x90]), &["metadata note", "expected a map at byte 0"]);
+    assert_says(&error(".eh_frame", 20, &[99]), &[".eh_frame", "offset 0x14"]);
+    assert_says(&error_of(b"BC\xc0\xde...."), &["bitcode"]);
+}

@@ -1,0 +1,106 @@
+//! Objects and functions without records.
+
+use gfxlink_linker::Cause;
+use gfxlink_testkit::linked::Loaded;
+use gfxlink_testkit::objects::{Data, Function, Linkage, Object};
+
+use crate::{assert_says, link, object, refusal};
+
+/// An ordinary build: a kernel with its own helper and its own table of functions.
+fn ordinary() -> Object {
+    let kernel = Function::kernel("old").vgprs(40).stack(64).reserved_lds(100).calls("helper");
+    object([kernel, Function::new("helper")]).with(Data::new("table").pointer("helper")).finished()
+}
+
+#[test]
+fn a_self_contained_file_links_unchanged_beside_others() {
+    let alone = link(&[ordinary()]);
+    let other = object([
+        Function::kernel("new").calls_pointer("v"),
+        Function::new("f").type_id("v").vgprs(90),
+    ]);
+    let beside = link(&[other, ordinary()]);
+    let [alone_file, beside_file] = [&alone, &beside].map(|linked| Loaded::new(&linked.bytes));
+    assert_eq!(alone_file.entry("old"), beside_file.entry("old"));
+    assert_eq!([0, 4, 48].map(|byte| beside_file.descriptor("old", byte, 0..32)), [100, 64, 4]);
+    assert_eq!(alone_file.figure("old", ".sgpr_count"), 8, "no extras are added");
+    assert_eq!(
+        beside.kernels.iter().map(|k| (k.finished, k.vgprs)).collect::<Vec<_>>(),
+        [(false, 90), (true, 40)]
+    );
+}
+
+#[test]
+fn a_variable_may_be_shared() {
+    let user = object([Function::kernel("old").mentions("counter")]).finished();
+    let owner = object([Function::new("f")])
+        .with(Data::new("counter"))
+        .with(Data::new("t").section(".rodata").pointer("f"));
+    assert_eq!(link(&[user, owner]).kernels.len(), 1);
+}
+
+#[test]
+fn a_call_into_it_is_refused() {
+    let caller = object([Function::kernel("new").calls("helper")]);
+    assert_says(
+        &refusal(&[caller, ordinary()], Cause::MissingRecord),
+        &["`helper` in 1.o", "└ helper", "object-linking"],
+    );
+    let same_file = object([Function::kernel("k").calls("asm"), Function::new("asm").unrecorded()]);
+    assert_says(&refusal(&[same_file], Cause::MissingRecord), &["`asm`"]);
+}
+
+#[test]
+fn a_call_out_of_it_is_refused() {
+    let caller = || {
+        object([Function::kernel("old").calls("inner"), Function::new("inner").calls("f")])
+            .finished()
+    };
+    for callee in [object([Function::new("f")]), object([Function::new("f")]).finished()] {
+        assert_says(
+            &refusal(&[caller(), callee], Cause::MissingRecord),
+            &["`inner` in 0.o", "`f` in 1.o"],
+        );
+    }
+    assert_says(&refusal(&[caller()], Cause::UndefinedSymbol), &["`f`"]);
+    let assembly = object([Function::kernel("k").unrecorded().calls("f"), Function::new("f")]);
+    assert_says(&refusal(&[assembly], Cause::MissingRecord), &["`k` in 0.o has no record"]);
+}
+
+#[test]
+fn its_call_to_another_files_copy_of_an_inline_function_is_refused() {
+    let file = |name| {
+        object([Function::kernel(name).calls("f"), Function::new("f").linkage(Linkage::Inline)])
+            .finished()
+    };
+    assert_says(
+        &refusal(&[file("a"), file("b")], Cause::MissingRecord),
+        &["`b` in 1.o", "`f` in 0.o"],
+    );
+}
+
+#[test]
+fn pointers_do_not_carry_calls_across() {
+    let into = object([Function::kernel("new").mentions("table").calls_pointer("v")]);
+    assert_says(&refusal(&[into, ordinary()], Cause::MissingRecord), &["`helper` in 1.o"]);
+
+    let out_of = object([Function::kernel("old").mentions("outer")]).finished();
+    let tables = object([Function::new("f")])
+        .with(Data::new("outer").pointer("inner"))
+        .with(Data::new("inner").section(".rodata").pointer("f"));
+    assert_says(
+        &refusal(&[out_of, tables], Cause::MissingRecord),
+        &["0.o", "`f` in 1.o through a pointer"],
+    );
+
+    let runner = object([Function::kernel("init").mentions("__init_array_start")]).finished();
+    let constructor =
+        object([Function::new("f")]).with(Data::new("entry").section(".init_array").pointer("f"));
+    refusal(&[runner, constructor], Cause::MissingRecord);
+}
+
+#[test]
+fn its_use_of_unplaced_lds_is_refused() {
+    let user = object([Function::kernel("old").uses("tile")]).lds("tile", 4, 4).finished();
+    assert_says(&refusal(&[user], Cause::MissingRecord), &["`old`", "`tile`"]);
+}
