@@ -4,10 +4,17 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Deref;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::Mmap;
 
 use crate::failure::{Failure, Outcome};
+use crate::mapping;
+
+/// Linux allows a process 65,530 mappings, and the allocator needs some. Later files are read.
+const MOST_MAPPINGS: usize = 50_000;
+/// There cannot be many files of this size.
+const ALWAYS_MAPPED: usize = 16 << 20;
 
 /// A file's bytes. The file itself is closed, so any number of these can exist.
 pub(crate) enum Contents {
@@ -38,12 +45,14 @@ fn read(mut source: impl Read) -> io::Result<Contents> {
     Ok(Contents::Read(bytes))
 }
 
-#[allow(unsafe_code)]
 fn map(path: &Path) -> io::Result<Contents> {
+    static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
     let file = File::open(path)?;
-    // SAFETY: the mapping is read-only. As with every linker, inputs must not change meanwhile.
-    match unsafe { Mmap::map(&file) } {
-        Ok(map) if !map.is_empty() => Ok(Contents::Mapped(map)),
+    let size = file.metadata()?.len() as usize;
+    let is_scarce =
+        MAPPINGS.fetch_add(1, Ordering::Relaxed) >= MOST_MAPPINGS && size < ALWAYS_MAPPED;
+    match (size > 0 && !is_scarce).then(|| mapping::map(&file, size)) {
+        Some(Ok(map)) => Ok(Contents::Mapped(map)),
         _ => read(file),
     }
 }

@@ -11,6 +11,7 @@ mod failure;
 mod input;
 mod inventory;
 mod json;
+mod mapping;
 mod output;
 mod story;
 mod table;

@@ -1,9 +1,10 @@
 //! Response files: `@FILE` stands for the words in FILE, quoted as for a shell.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use super::quoting::split;
 use crate::failure::{Failure, Outcome};
 use crate::input;
 
@@ -33,42 +34,4 @@ pub(super) fn expand(words: Vec<OsString>) -> Outcome<Vec<OsString>> {
         pending.extend(words.into_iter().rev());
     }
     Ok(expanded)
-}
-
-/// Quotes of either kind group, and a backslash escapes the next byte, even within quotes.
-pub(crate) fn split(text: &[u8]) -> Result<Vec<OsString>, String> {
-    if let Some(utf16) = text.strip_prefix(b"\xff\xfe") {
-        let units: Vec<_> =
-            utf16.as_chunks().0.iter().map(|&unit| u16::from_le_bytes(unit)).collect();
-        return split(String::from_utf16_lossy(&units).as_bytes());
-    }
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    let (mut words, mut word) = (Vec::new(), None::<Vec<u8>>);
-    let mut quote = None;
-    let mut bytes = text.iter().copied().enumerate().peekable();
-    while let Some((at, byte)) = bytes.next() {
-        match (byte, quote) {
-            (b'\\', _) => {
-                bytes.next_if(|&(_, next)| next == b'\r');
-                if let Some((_, escaped)) = bytes.next().filter(|&(_, next)| next != b'\n') {
-                    word.get_or_insert_default().push(escaped);
-                }
-            }
-            (_, Some((mark, _))) if byte == mark => quote = None,
-            (b'"' | b'\'', None) => {
-                quote = Some((byte, at));
-                word.get_or_insert_default();
-            }
-            (_, None) if byte.is_ascii_whitespace() => {
-                words.extend(word.take().map(OsString::from_vec))
-            }
-            _ => word.get_or_insert_default().push(byte),
-        }
-    }
-    if let Some((_, at)) = quote {
-        let line = 1 + text[..at].iter().filter(|&&byte| byte == b'\n').count();
-        return Err(format!("line {line}: the quote has no end"));
-    }
-    words.extend(word.map(OsString::from_vec));
-    Ok(words)
 }

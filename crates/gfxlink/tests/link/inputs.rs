@@ -1,0 +1,101 @@
+//! Archives, libraries, and inputs that misbehave.
+
+use std::fs::{self, File};
+use std::process::{Command, Stdio};
+
+use gfxlink_testkit::linked::Loaded;
+use gfxlink_testkit::objects::{Function, Object, archive};
+
+use crate::{Folder, LINKER, callee, expect};
+
+fn extra() -> Vec<u8> {
+    Object::new("gfx90a").with(Function::kernel("extra")).bytes()
+}
+
+#[test]
+fn libraries_give_the_members_that_are_needed() {
+    let folder = Folder::new();
+    folder.write(
+        "one/libx.a",
+        archive(&[("notes", b"odd"), ("extra.o", &extra()), ("f.o", &callee(60))], false),
+    );
+    folder.write("two/libx.a", archive(&[("f.o", &callee(70)), ("extra.o", &extra())], false));
+    let has_extra = || Loaded::new(&folder.read("out")).exports().contains(&"extra.kd");
+    for (words, vgprs, extra) in [
+        ("-lx main.o -Lone -L two", 60, false),
+        ("main.o -Ltwo -l:libx.a -u extra", 70, true),
+        ("main.o one/libx.a f.o", 50, false),
+        ("main.o --whole-archive two/libx.a --no-whole-archive one/libx.a", 70, true),
+        ("main.o --start-lib f.o --end-lib two/libx.a", 50, false),
+    ] {
+        assert_eq!((folder.vgprs(words), has_extra()), (vgprs, extra), "{words}");
+    }
+    folder.fails("main.o -Lone -ly", 1, &["-ly: cannot find liby.a", "not in one"]);
+    folder.fails("main.o f.o --whole-archive two/libx.a", 1, &["both f.o and two/libx.a(f.o)"]);
+    folder.write("cut.a", &folder.read("two/libx.a")[..200]);
+    folder.fails("main.o cut.a", 1, &["cut.a: the archive is damaged"]);
+}
+
+#[test]
+fn a_thin_archives_members_lie_beside_it() {
+    let folder = Folder::new();
+    folder.write("lib/thin.a", archive(&[("f.o", &callee(80))], true));
+    folder.fails("main.o lib/thin.a", 1, &["lib/thin.a", "lib/f.o: cannot read"]);
+    folder.write("lib/f.o", callee(80));
+    assert_eq!(folder.vgprs("main.o lib/thin.a"), 80);
+}
+
+#[test]
+fn what_is_no_object_is_named() {
+    let folder = Folder::new();
+    folder.write("empty.o", "");
+    folder.write("source.o", "int main() {}");
+    folder.fails(
+        "main.o empty.o source.o",
+        1,
+        &["empty.o: not an ELF object", "source.o: not an ELF"],
+    );
+    folder.fails("main.o .", 1, &[".: cannot read"]);
+    folder.fails(&format!("main.o {LINKER}"), 1, &["not an object for an AMD GPU"]);
+}
+
+#[test]
+fn more_inputs_than_open_files_and_the_same_bytes_from_any_folder() {
+    let folder = Folder::new();
+    let names: Vec<_> = (0..100).map(|at| format!("{at}.o")).collect();
+    for (at, name) in names.iter().enumerate() {
+        let bytes =
+            Object::new("gfx90a").with(Function::kernel(&format!("k{at}")).calls("f")).bytes();
+        folder.write(name, &bytes);
+        folder.write(&format!("elsewhere/{name}"), &bytes);
+    }
+    let mut limited = Command::new("sh");
+    limited.args([
+        "-c",
+        "ulimit -n 20 && exec \"$@\"",
+        "sh",
+        LINKER,
+        "--threads=4",
+        "-o",
+        "first",
+        "f.o",
+    ]);
+    expect(&limited.args(&names).current_dir(folder.path("")).output().unwrap(), 0, &[]);
+    folder.link(&format!("--threads=1 -o second ./f.o elsewhere/{}", names.join(" elsewhere/")));
+    assert!(folder.read("first") == folder.read("second"));
+}
+
+#[test]
+fn an_input_that_shrinks_during_the_link_is_an_error() {
+    let folder = Folder::new();
+    folder.write("out", "old");
+    // The linker maps main.o, and then waits for its second input, which is a pipe.
+    rustix::fs::mkfifoat(rustix::fs::CWD, folder.path("pipe"), 0o600.into()).unwrap();
+    let linker = folder.command("main.o pipe -o out").stderr(Stdio::piped()).spawn().unwrap();
+    let pipe = File::create(folder.path("pipe")).unwrap();
+    File::create(folder.path("main.o")).unwrap();
+    fs::write(folder.path("pipe"), callee(50)).unwrap();
+    drop(pipe);
+    expect(&linker.wait_with_output().unwrap(), 1, &["main.o: the file shrank"]);
+    assert_eq!(folder.read("out"), b"old");
+}

@@ -1,0 +1,82 @@
+//! The output is whole or untouched, whatever happens.
+
+use std::fs;
+use std::os::unix::fs::FileTypeExt;
+use std::process::Command;
+
+use gfxlink_testkit::objects::{Function, Object};
+
+use crate::{Folder, LINKER, callee, expect};
+
+#[test]
+fn a_failed_link_leaves_the_old_output_and_nothing_else() {
+    let folder = Folder::new();
+    folder.write("out", "old");
+    folder.fails("main.o -o out -Map=map", 1, &["undefined symbol `f`"]);
+    folder.fails("main.o f.o -o out -Map=absent/map", 1, &["absent/map: cannot write"]);
+    let far = Function::new("f").relocation("k", 14, 2);
+    folder.write("far.o", Object::new("gfx90a").with(far).bytes());
+    folder.fails("main.o far.o -o out", 1, &["REL16"]);
+    assert_eq!(folder.read("out"), b"old");
+}
+
+#[test]
+fn a_place_that_cannot_be_written_is_an_error() {
+    let folder = Folder::new();
+    for (path, phrase) in [
+        ("absent/out", "No such file"),
+        (".", "directory"),
+        ("/proc/out", "/proc/out"),
+        ("/dev/full", "No space"),
+    ] {
+        folder.fails(&format!("main.o f.o -o {path}"), 1, &["cannot write", phrase]);
+    }
+}
+
+/// A limit on file size stands in for a full disk, and its signal for a kill.
+#[test]
+fn a_write_that_fails_or_is_killed_leaves_the_old_output() {
+    let folder = Folder::new();
+    folder.write("out", "old");
+    let run = |setup: &str| {
+        let script = format!("ulimit -c 0; ulimit -f 1; {setup} exec \"$0\" main.o f.o -o out");
+        let output =
+            Command::new("sh").args(["-c", &script, LINKER]).current_dir(folder.path("")).output();
+        assert_eq!((folder.read("out"), folder.names().len()), (b"old".to_vec(), 3));
+        output.unwrap()
+    };
+    expect(&run("trap '' XFSZ;"), 1, &["out: cannot write"]);
+    assert_eq!(run("").status.code(), None);
+}
+
+#[test]
+fn of_two_links_to_one_output_one_wins_whole() {
+    let folder = Folder::new();
+    folder.write("g.o", callee(90));
+    folder.link("main.o f.o -o first");
+    folder.link("main.o g.o -o second");
+    let start = |input: &&str| folder.command(&format!("main.o {input} -o out")).spawn().unwrap();
+    for mut link in ["f.o", "g.o"].iter().cycle().take(12).map(start).collect::<Vec<_>>() {
+        assert!(link.wait().unwrap().success());
+        assert!([folder.read("first"), folder.read("second")].contains(&folder.read("out")));
+    }
+    assert_eq!(folder.names().len(), 6);
+}
+
+#[test]
+fn devices_pipes_and_symbolic_links_are_not_replaced() {
+    let folder = Folder::new();
+    folder.link("main.o f.o");
+    folder.link("main.o f.o -o /dev/null");
+    assert!(fs::metadata("/dev/null").unwrap().file_type().is_char_device());
+
+    rustix::fs::mkfifoat(rustix::fs::CWD, folder.path("pipe"), 0o600.into()).unwrap();
+    let mut link = folder.command("main.o f.o -o pipe").spawn().unwrap();
+    assert!(folder.read("pipe") == folder.read("a.out") && link.wait().unwrap().success());
+    assert!(fs::metadata(folder.path("pipe")).unwrap().file_type().is_fifo());
+
+    folder.write("real", "old");
+    std::os::unix::fs::symlink("real", folder.path("link")).unwrap();
+    folder.link("main.o f.o -o link");
+    assert!(folder.read("real") == folder.read("a.out") && folder.path("link").is_symlink());
+}
