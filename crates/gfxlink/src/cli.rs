@@ -82,6 +82,11 @@ pub fn main() -> ExitCode {
     status(run(Cli::parse().command))
 }
 
+/// The commands and their flags, for man pages and completions.
+pub fn command() -> clap::Command {
+    <Cli as clap::CommandFactory>::command()
+}
+
 /// Links, with the process's arguments as ld's.
 pub fn link_main() -> ExitCode {
     status(commands::link::run_words(std::env::args_os().skip(1).collect()))

@@ -20,4 +20,4 @@ mod text_file;
 mod words;
 
 #[doc(hidden)]
-pub use cli::{link_main, main};
+pub use cli::{command, link_main, main};
