@@ -1,0 +1,49 @@
+use std::process::Stdio;
+
+use gfxlink_testkit::objects::Function;
+use gfxlink_testkit::sample;
+
+use crate::folder::Folder;
+
+#[test]
+fn what_gfxlink_links_is_sound() {
+    let folder = Folder::new();
+    folder.link("a.co", [Function::kernel("k").calls_by_got("f"), Function::new("f").vgprs(90).agprs(9).stack(64).flags(4)]);
+    folder.succeed("check a.co").shows(&["Checked 1 kernel in 1 code object: 0 errors, 0 warnings."]);
+}
+
+#[test]
+fn a_finding_names_its_rule_kernel_and_place() {
+    let mut code = sample("containers/gfx900.co");
+    code[0xb81] = 0;
+    let folder = Folder::new();
+    let run = folder.write("a.co", code).run("check a.co");
+    let sizes = "its metadata has 384 bytes of LDS and its descriptor 128";
+    let first = format!("error[descriptor-too-small]: kernel `blend`: {sizes}, so a launch through HSA gets too little");
+    run.shows(&[&first, "in a.co (gfx900)"]);
+    assert_eq!(run.status, 1);
+    assert_eq!(folder.run("check --json a.co").column("findings", "rule"), ["descriptor-too-small"]);
+    folder.succeed("check a.co --allow descriptor-too-small");
+}
+
+#[test]
+fn a_budget_decides_the_exit_status() {
+    let folder = Folder::new();
+    folder.link("a.co", [Function::kernel("gemm").vgprs(128)]);
+    let check = |entry: &str| folder.write("b.toml", format!("[[budget]]\n{entry}")).run("check a.co --budget b.toml --json");
+    assert_eq!(check("min_occupancy = 4\nmax_spills = 0").status, 0);
+    for (entry, rule) in [("min_occupancy = 5", "budget"), ("kernel = 'gem'\nmax_lds = 0", "budget-unmatched")] {
+        let run = check(entry);
+        assert_eq!((run.status, run.column("findings", "rule")), (1, vec![rule.into()]));
+    }
+    check("max_waves = 1").fails_with("b.toml: line 2: unknown field `max_waves`");
+}
+
+#[test]
+fn a_closed_pipe_does_not_hide_a_finding() {
+    let folder = Folder::new();
+    folder.link("a.co", [Function::kernel("k")]).write("b.toml", "[[budget]]\nmax_vgprs = 1");
+    let (_, closed) = std::io::pipe().unwrap();
+    let status = folder.gfxlink("check a.co --budget b.toml").stdout(Stdio::from(closed)).status();
+    assert_eq!(status.unwrap().code(), Some(1));
+}
