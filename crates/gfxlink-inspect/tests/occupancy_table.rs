@@ -43,7 +43,9 @@ fn every_row_is_matched() {
     for row in table.lines().skip(1) {
         let (name, numbers) = row.split_once(',').unwrap();
         let numbers: Vec<u32> = numbers.split(',').map(|number| number.parse().unwrap()).collect();
-        let [lanes, cu_mode, vgprs, _, sgprs, lds, smallest, largest, waves] = numbers[..] else { panic!("{row}") };
+        let [lanes, cu_mode, vgprs, _, sgprs, lds, smallest, largest, waves] = numbers[..] else {
+            panic!("{row}")
+        };
         file[PROCESSOR] = Processor::from_name(name).unwrap().number();
         let mut descriptor = Descriptor([0; 64]);
         descriptor.set(Field::WAVE32, (lanes == 32).into());
@@ -59,7 +61,9 @@ fn every_row_is_matched() {
 
         let kernel = kernels(&CodeObject::parse(&file).unwrap()).unwrap().remove(0);
         // No file shows a smallest workgroup other than 1 and the largest, nor gfx13's CU mode.
-        let as_in_row = kernel.with(|kernel| (kernel.workgroup_min, kernel.cu_mode) = (Some(smallest), Some(cu_mode == 1)));
+        let as_in_row = kernel.with(|kernel| {
+            (kernel.workgroup_min, kernel.cu_mode) = (Some(smallest), Some(cu_mode == 1))
+        });
         assert_eq!(as_in_row.occupancy, Some(waves), "{row}");
         if [1, largest].contains(&smallest) && !(name.starts_with("gfx13") && cu_mode == 1) {
             assert_eq!(kernel.occupancy, Some(waves), "{row}");

@@ -1,5 +1,6 @@
 //! Helpers for gfxlink's tests, fuzzers and benchmark.
 
+mod bundle;
 pub mod linked;
 mod mutate;
 pub mod objects;
@@ -7,6 +8,7 @@ mod random;
 mod samples;
 mod tools;
 
+pub use bundle::bundle;
 pub use mutate::mutations;
 pub use random::Random;
 pub use samples::{sample, sample_path};

@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use gfxlink_testkit::{mutations, sample};
+use gfxlink_testkit::{bundle as bundle_of, mutations, sample};
 use object::{Architecture, BinaryFormat, Endianness, SectionKind};
 
 use super::walker::WORTH_A_VIEW;
@@ -48,21 +48,8 @@ fn host(format: BinaryFormat, section: &str, data: &[u8]) -> Vec<u8> {
     file.write().unwrap()
 }
 
-fn bundle_of(entries: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut bytes = [bundle::MAGIC, &(entries.len() as u64).to_le_bytes()].concat();
-    let mut offset = 32 + entries.iter().map(|(id, _)| 24 + id.len()).sum::<usize>();
-    for (id, data) in entries {
-        bytes.extend([offset, data.len(), id.len()].iter().flat_map(|&n| (n as u64).to_le_bytes()));
-        bytes.extend(id.as_bytes());
-        offset += data.len();
-    }
-    bytes.extend(entries.iter().flat_map(|(_, data)| *data));
-    bytes
-}
-
 fn archive_of(name: &str, data: &[u8]) -> Vec<u8> {
-    let header = format!("!<arch>\n{:<48}{:<10}`\n", format!("{name}/"), data.len());
-    [header.as_bytes(), data].concat()
+    gfxlink_testkit::objects::archive(&[(name, data)], false)
 }
 
 fn zip_of(members: &[(&str, &[u8])]) -> Vec<u8> {

@@ -8,8 +8,16 @@ use crate::folder::Folder;
 #[test]
 fn what_gfxlink_links_is_sound() {
     let folder = Folder::new();
-    folder.link("a.co", [Function::kernel("k").calls_by_got("f"), Function::new("f").vgprs(90).agprs(9).stack(64).flags(4)]);
-    folder.succeed("check a.co").shows(&["Checked 1 kernel in 1 code object: 0 errors, 0 warnings."]);
+    folder.link(
+        "a.co",
+        [
+            Function::kernel("k").calls_by_got("f"),
+            Function::new("f").vgprs(90).agprs(9).stack(64).flags(4),
+        ],
+    );
+    folder
+        .succeed("check a.co")
+        .shows(&["Checked 1 kernel in 1 code object: 0 errors, 0 warnings."]);
 }
 
 #[test]
@@ -19,10 +27,15 @@ fn a_finding_names_its_rule_kernel_and_place() {
     let folder = Folder::new();
     let run = folder.write("a.co", code).run("check a.co");
     let sizes = "its metadata has 384 bytes of LDS and its descriptor 128";
-    let first = format!("error[descriptor-too-small]: kernel `blend`: {sizes}, so a launch through HSA gets too little");
+    let first = format!(
+        "error[descriptor-too-small]: kernel `blend`: {sizes}, so a launch through HSA gets too little"
+    );
     run.shows(&[&first, "in a.co (gfx900)"]);
     assert_eq!(run.status, 1);
-    assert_eq!(folder.run("check --json a.co").column("findings", "rule"), ["descriptor-too-small"]);
+    assert_eq!(
+        folder.run("check --json a.co").column("findings", "rule"),
+        ["descriptor-too-small"]
+    );
     folder.succeed("check a.co --allow descriptor-too-small");
 }
 
@@ -30,9 +43,15 @@ fn a_finding_names_its_rule_kernel_and_place() {
 fn a_budget_decides_the_exit_status() {
     let folder = Folder::new();
     folder.link("a.co", [Function::kernel("gemm").vgprs(128)]);
-    let check = |entry: &str| folder.write("b.toml", format!("[[budget]]\n{entry}")).run("check a.co --budget b.toml --json");
+    let check = |entry: &str| {
+        folder
+            .write("b.toml", format!("[[budget]]\n{entry}"))
+            .run("check a.co --budget b.toml --json")
+    };
     assert_eq!(check("min_occupancy = 4\nmax_spills = 0").status, 0);
-    for (entry, rule) in [("min_occupancy = 5", "budget"), ("kernel = 'gem'\nmax_lds = 0", "budget-unmatched")] {
+    for (entry, rule) in
+        [("min_occupancy = 5", "budget"), ("kernel = 'gem'\nmax_lds = 0", "budget-unmatched")]
+    {
         let run = check(entry);
         assert_eq!((run.status, run.column("findings", "rule")), (1, vec![rule.into()]));
     }

@@ -6,7 +6,8 @@ fn builds() -> Folder {
     let folder = Folder::new();
     let kernel = |(name, vgprs)| Function::kernel(name).vgprs(vgprs);
     folder.link("old.co", [("a", 64), ("b", 64), ("c", 8), ("gone", 8), ("same", 8)].map(kernel));
-    folder.link("new.co", [("a", 72), ("b", 256), ("c", 16), ("fresh", 8), ("same", 8)].map(kernel));
+    folder
+        .link("new.co", [("a", 72), ("b", 256), ("c", 16), ("fresh", 8), ("same", 8)].map(kernel));
     folder
 }
 
@@ -35,7 +36,10 @@ fn only_a_regression_fails() {
     let status = |words| folder.run(&format!("diff --fail-on-regression {words}")).status;
     assert_eq!(["old.co new.co", "new.co old.co", "old.co old.co"].map(status), [1, 0, 0]);
     assert_eq!(["old.co new.co --name c", "old.co new.co --name c --strict"].map(status), [0, 1]);
-    assert_eq!(["old.co new.co --name typo", "old.co absent", "/bin/sh new.co"].map(status), [1, 1, 1]);
+    assert_eq!(
+        ["old.co new.co --name typo", "old.co absent", "/bin/sh new.co"].map(status),
+        [1, 1, 1]
+    );
 }
 
 #[test]

@@ -35,7 +35,12 @@ impl Run {
 
     #[track_caller]
     pub(crate) fn shows(&self, lines: &[&str]) {
-        assert!(self.lines().windows(lines.len()).any(|window| window == lines), "{}{}", self.out, self.err);
+        assert!(
+            self.lines().windows(lines.len()).any(|window| window == lines),
+            "{}{}",
+            self.out,
+            self.err
+        );
     }
 
     #[track_caller]
@@ -73,7 +78,8 @@ impl Folder {
     }
 
     pub(crate) fn link(&self, name: &str, functions: impl IntoIterator<Item = Function>) -> &Self {
-        self.write("input.o", object(functions).bytes()).succeed(&format!("link input.o -o {name}"));
+        self.write("input.o", object(functions).bytes())
+            .succeed(&format!("link input.o -o {name}"));
         self
     }
 

@@ -10,7 +10,10 @@ use crate::folder::{Folder, object, succeed};
 fn three_kernels() -> Folder {
     let folder = Folder::new();
     let kernel = |name, vgprs| Function::kernel(name).vgprs(vgprs);
-    folder.link("a.co", [kernel("light", 8), kernel("_Z5heavyPf", 104), kernel("middle", 72).stack(32)]);
+    folder.link(
+        "a.co",
+        [kernel("light", 8), kernel("_Z5heavyPf", 104), kernel("middle", 72).stack(32)],
+    );
     folder
 }
 
@@ -18,15 +21,38 @@ fn three_kernels() -> Folder {
 fn every_generation_gives_what_llvm_reads() {
     let folder = Folder::new();
     for (name, keys) in [
-        ("v2-final", ["NumSGPRs:", "NumVGPRs:", "GroupSegmentFixedSize:", "PrivateSegmentFixedSize:"]),
-        ("v3", [".sgpr_count:", ".vgpr_count:", ".group_segment_fixed_size:", ".private_segment_fixed_size:"]),
-        ("v5", [".sgpr_count:", ".vgpr_count:", ".group_segment_fixed_size:", ".private_segment_fixed_size:"]),
+        (
+            "v2-final",
+            ["NumSGPRs:", "NumVGPRs:", "GroupSegmentFixedSize:", "PrivateSegmentFixedSize:"],
+        ),
+        (
+            "v3",
+            [
+                ".sgpr_count:",
+                ".vgpr_count:",
+                ".group_segment_fixed_size:",
+                ".private_segment_fixed_size:",
+            ],
+        ),
+        (
+            "v5",
+            [
+                ".sgpr_count:",
+                ".vgpr_count:",
+                ".group_segment_fixed_size:",
+                ".private_segment_fixed_size:",
+            ],
+        ),
     ] {
         let notes = String::from_utf8(sample(&format!("kernels/{name}.notes.txt"))).unwrap();
         let first = |key| notes.split_whitespace().skip_while(|&word| word != key).nth(1).unwrap();
-        let listing = folder.write("k.o", sample(&format!("kernels/{name}.o"))).succeed("kernels --json k.o");
+        let listing =
+            folder.write("k.o", sample(&format!("kernels/{name}.o"))).succeed("kernels --json k.o");
         let blend = &listing.json()["kernels"][0];
-        assert_eq!(["sgprs", "vgprs", "lds", "scratch"].map(|key| blend[key].to_string()), keys.map(first));
+        assert_eq!(
+            ["sgprs", "vgprs", "lds", "scratch"].map(|key| blend[key].to_string()),
+            keys.map(first)
+        );
         assert_eq!(listing.column("kernels", "name"), ["blend", "idle"]);
         assert_eq!(listing.column("kernels", "workgroup_min"), [64, 1], "{name}");
     }
@@ -36,7 +62,12 @@ fn every_generation_gives_what_llvm_reads() {
 fn occupancy_is_what_clang_says() {
     let Some(clang) = tool("clang-23") else { return };
     let folder = Folder::new();
-    let cases = [(20, 4, "1,1024", ""), (70, 20000, "256,256", ""), (150, 4, "64,64", ""), (9, 4, "1,256", "\"amdgpu-waves-per-eu\"=\"1,2\"")];
+    let cases = [
+        (20, 4, "1,1024", ""),
+        (70, 20000, "256,256", ""),
+        (150, 4, "64,64", ""),
+        (9, 4, "1,256", "\"amdgpu-waves-per-eu\"=\"1,2\""),
+    ];
     let kernel = |(index, (vgprs, lds, sizes, extra))| {
         format!(
             "@lds{index} = internal addrspace(3) global [{lds} x i8] poison
@@ -70,12 +101,18 @@ fn the_table_puts_the_worst_first_with_its_next_step() {
 #[test]
 fn rows_are_sorted_and_filtered() {
     let folder = three_kernels();
-    let names = |flags| folder.succeed(&format!("kernels a.co --json {flags}")).column("kernels", "name");
+    let names =
+        |flags| folder.succeed(&format!("kernels a.co --json {flags}")).column("kernels", "name");
     assert_eq!(names("--sort name"), ["_Z5heavyPf", "light", "middle"]);
     assert_eq!(names("--sort vgprs --reverse"), ["light", "middle", "_Z5heavyPf"]);
     assert_eq!(names("--sort scratch --limit 1"), ["middle"]);
-    assert_eq!(names("--name y(float --name l?g --target gfx9* --sort name"), ["_Z5heavyPf", "light"]);
-    folder.run("kernels a.co --target gfx900").fails_with("no code for gfx900; there is code for gfx90a");
+    assert_eq!(
+        names("--name y(float --name l?g --target gfx9* --sort name"),
+        ["_Z5heavyPf", "light"]
+    );
+    folder
+        .run("kernels a.co --target gfx900")
+        .fails_with("no code for gfx900; there is code for gfx90a");
     assert!(folder.run("kernels a.co --name absent").err.contains("no kernel's name matches"));
 }
 
@@ -97,9 +134,18 @@ fn many_long_names_give_a_summary_that_fits() {
 fn names_stay_text() {
     let folder = Folder::new();
     let name = "=1+1\x1b[2J\",\nx";
-    folder.link("a.co", [Function::kernel(name).stack(16)]).write("b.toml", "[[budget]]\nmax_scratch = 0");
+    folder
+        .link("a.co", [Function::kernel(name).stack(16)])
+        .write("b.toml", "[[budget]]\nmax_scratch = 0");
     folder.link("b.co", [Function::kernel("other")]);
-    for line in ["kernels a.co", "kernels --csv a.co", "why =1 a.co", "check --budget b.toml a.co", "diff a.co b.co", "diff --markdown a.co b.co"] {
+    for line in [
+        "kernels a.co",
+        "kernels --csv a.co",
+        "why =1 a.co",
+        "check --budget b.toml a.co",
+        "diff a.co b.co",
+        "diff --markdown a.co b.co",
+    ] {
         let out = folder.run(line).out;
         assert!(out.contains(r"=1+1\u{1b}[2J") && !out.contains('\x1b'), "{line}: {out}");
     }
@@ -118,7 +164,10 @@ fn a_file_without_machine_code_says_so() {
     folder.run("kernels a.bc").fails_with("a.bc: holds no machine code, only LLVM bitcode");
     folder.run("kernels absent").fails_with("absent: cannot read");
     let mixed = folder.container("b.bin", "bundle.bin").succeed("kernels --json empty b.bin");
-    assert_eq!((mixed.column("kernels", "name").len(), &*mixed.err), (4, "note: empty: no AMD GPU code\n"));
+    assert_eq!(
+        (mixed.column("kernels", "name").len(), &*mixed.err),
+        (4, "note: empty: no AMD GPU code\n")
+    );
 }
 
 #[test]
@@ -149,7 +198,12 @@ fn an_unknown_processor_is_listed_without_occupancy() {
 fn a_folder_gives_each_file_once() {
     let folder = Folder::new();
     folder.container("lib/deep/a.so.1", "gfx900.co").container("outside.co", "gfx1100.co");
-    for (target, link) in [("deep/a.so.1", "lib/a.so"), ("..", "lib/deep/up"), ("../outside.co", "lib/o"), ("gone", "lib/z")] {
+    for (target, link) in [
+        ("deep/a.so.1", "lib/a.so"),
+        ("..", "lib/deep/up"),
+        ("../outside.co", "lib/o"),
+        ("gone", "lib/z"),
+    ] {
         symlink(target, folder.path(link)).unwrap();
     }
     let run = folder.succeed("kernels --json --name blend lib");
@@ -160,7 +214,9 @@ fn a_folder_gives_each_file_once() {
 fn compressed_input_needs_no_temporary_file_and_has_a_limit() {
     let folder = Folder::new();
     let input = File::open(folder.container("a.bin", "ccob-v3.bin").path("a.bin")).unwrap();
-    let run = succeed(folder.gfxlink("kernels --json -").stdin(input).env("TMPDIR", folder.path("absent")));
+    let run = succeed(
+        folder.gfxlink("kernels --json -").stdin(input).env("TMPDIR", folder.path("absent")),
+    );
     assert_eq!(run.column("kernels", "name").len(), 4);
     folder.run("kernels a.bin --max-inflated 4KiB").fails_with("over the limit of 4096");
 }

@@ -19,17 +19,24 @@ const HELPERS: &str = "
 fn in_browser(folder: &Folder, script: &str) -> Option<Value> {
     let chromium = tool("chromium")?;
     let page = String::from_utf8(folder.read("page.html")).unwrap();
-    let probe = format!("<script>{HELPERS} document.body.textContent = JSON.stringify((() => {{ {script} }})());</script>");
+    let probe = format!(
+        "<script>{HELPERS} document.body.textContent = JSON.stringify((() => {{ {script} }})());</script>"
+    );
     folder.write("probe.html", page.replace("</body>", &format!("{probe}</body>")));
     let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
         --disable-component-update --disable-sync --user-data-dir=profile --window-size=1400,800 --dump-dom";
     let mut command = folder.command(chromium, flags);
     // Chromium's sandbox refuses to start as root.
     let is_root = folder.path("").metadata().unwrap().uid() == 0;
-    command.args(is_root.then_some("--no-sandbox")).arg(format!("file://{}", folder.path("probe.html").display()));
+    command
+        .args(is_root.then_some("--no-sandbox"))
+        .arg(format!("file://{}", folder.path("probe.html").display()));
     let dom = succeed(&mut command).out;
     let body = dom.split_once("<body>").unwrap().1.split_once("</body>").unwrap().0;
-    Some(serde_json::from_str(&body.replace("&lt;", "<").replace("&gt;", ">")).expect("the script ran"))
+    Some(
+        serde_json::from_str(&body.replace("&lt;", "<").replace("&gt;", ">"))
+            .expect("the script ran"),
+    )
 }
 
 #[test]
@@ -78,7 +85,9 @@ fn names_never_become_markup() {
 fn a_hundred_thousand_kernels_take_a_screenful_of_elements() {
     let folder = Folder::new();
     let code = object((0..1000).map(|index| Function::kernel(&format!("k{index:03}")))).bytes();
-    folder.write("a.bin", bundle(&[("hip-amdgcn-amd-amdhsa--gfx90a", &code[..]); 100])).succeed("report a.bin -o page.html");
+    folder
+        .write("a.bin", bundle(&[("hip-amdgcn-amd-amdhsa--gfx90a", &code[..]); 100]))
+        .succeed("report a.bin -o page.html");
     let script = "
         sort('Kernel');
         byId('table').scrollTop = 1e9;
@@ -91,6 +100,9 @@ fn a_hundred_thousand_kernels_take_a_screenful_of_elements() {
 #[test]
 fn a_failure_leaves_the_old_page() {
     let folder = Folder::new();
-    folder.write("page.html", "old").run("report /bin/sh -o page.html").fails_with("no AMD GPU code");
+    folder
+        .write("page.html", "old")
+        .run("report /bin/sh -o page.html")
+        .fails_with("no AMD GPU code");
     assert_eq!(folder.read("page.html"), b"old");
 }

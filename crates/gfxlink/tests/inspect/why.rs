@@ -6,12 +6,17 @@ use crate::folder::{Folder, object, succeed};
 
 /// `stencil` calls `flux`, which calls `eos` and `limit`.
 fn program(workgroup: u32) -> Folder {
-    let stencil = Function::kernel("_Z7stencilPf").vgprs(24).workgroup(workgroup).calls("flux").uses("tile");
+    let stencil =
+        Function::kernel("_Z7stencilPf").vgprs(24).workgroup(workgroup).calls("flux").uses("tile");
     let flux = Function::new("flux").vgprs(40).stack(16).calls("eos").calls("limit");
-    let leaves = [Function::new("eos").vgprs(172).stack(32).uses("table"), Function::new("limit").vgprs(96).stack(100)];
+    let leaves = [
+        Function::new("eos").vgprs(172).stack(32).uses("table"),
+        Function::new("limit").vgprs(96).stack(100),
+    ];
     let members = [object([flux]).bytes(), object(leaves).lds("table", 256, 4).bytes()];
     let folder = Folder::new();
-    folder.write("main.o", object([stencil, Function::kernel("stop")]).lds("tile", 1024, 16).bytes());
+    folder
+        .write("main.o", object([stencil, Function::kernel("stop")]).lds("tile", 1024, 16).bytes());
     folder.write("libphys.a", archive(&[("flux.o", &members[0]), ("eos.o", &members[1])], false));
     folder
 }
@@ -33,8 +38,15 @@ fn a_binary_and_its_inputs_tell_the_same_story() {
     for files in ["a.co", "app", "main.o libphys.a"] {
         let run = folder.succeed(&format!("why sten {files}"));
         run.shows(CHAIN);
-        run.shows(&["└ limit libphys.a(eos.o) 100", "Next: 48, set by eos in libphys.a(eos.o); fixing limit saves up to 68."]);
-        run.shows(&["LDS bytes: 1280", "tile stencil(float*) in main.o 1024 at 0", "table eos in libphys.a(eos.o) 256 at 1024"]);
+        run.shows(&[
+            "└ limit libphys.a(eos.o) 100",
+            "Next: 48, set by eos in libphys.a(eos.o); fixing limit saves up to 68.",
+        ]);
+        run.shows(&[
+            "LDS bytes: 1280",
+            "tile stencil(float*) in main.o 1024 at 0",
+            "table eos in libphys.a(eos.o) 256 at 1024",
+        ]);
     }
     for files in ["@words", "main.o -- -L. -lphys"] {
         folder.succeed(&format!("why sten {files}")).shows(&CHAIN[..2]);
@@ -50,15 +62,26 @@ fn a_refused_link_is_explained() {
     run.shows(&CHAIN[..4]);
     run.shows(&["It cannot launch: a workgroup of 1024 leaves it 128 VGPRs."]);
     let answer = &folder.succeed("why stencil main.o libphys.a --json").json()["kernels"][0];
-    assert_eq!([&answer["refused"], &answer["why"]["vgprs"]["chain"][2]["function"]], [&json!(true), &json!("eos")]);
+    assert_eq!(
+        [&answer["refused"], &answer["why"]["vgprs"]["chain"][2]["function"]],
+        [&json!(true), &json!("eos")]
+    );
 }
 
 #[test]
 fn recursion_and_pointers_are_shown() {
     let folder = Folder::new();
-    let functions = [Function::kernel("k").calls_pointer("v"), Function::new("walk").type_id("v").stack(16).calls("walk")];
+    let functions = [
+        Function::kernel("k").calls_pointer("v"),
+        Function::new("walk").type_id("v").stack(16).calls("walk"),
+    ];
     let run = folder.link("a.co", functions).succeed("why k a.co");
-    run.shows(&["Dynamic stack: recursion", "k input.o 0", "└ walk (by pointer) input.o 16", "└ walk input.o 16"]);
+    run.shows(&[
+        "Dynamic stack: recursion",
+        "k input.o 0",
+        "└ walk (by pointer) input.o 16",
+        "└ walk input.o 16",
+    ]);
 }
 
 #[test]
@@ -100,7 +123,9 @@ fn host_objects_make_a_link_for_each_target() {
         });
         gfxlink_testkit::bundle(&entries.each_ref().map(|(id, code)| (&**id, &**code)))
     };
-    folder.write("k.o", host(&|| Function::kernel("k").calls("f"))).write("f.o", host(&|| Function::new("f").vgprs(128)));
+    folder
+        .write("k.o", host(&|| Function::kernel("k").calls("f")))
+        .write("f.o", host(&|| Function::new("f").vgprs(128)));
     let run = folder.succeed("why k k.o f.o --json");
     assert_eq!(run.column("kernels", "occupancy"), [2, 4]);
     folder.succeed("why k k.o f.o --target gfx900").shows(&["k k.o 4", "└ f f.o 128"]);
