@@ -2,13 +2,16 @@
 
 use gfxlink_abi::code_object::CodeObject;
 use memchr::memmem;
+use object::LittleEndian as LE;
+use object::elf::FileHeader64;
+use object::read::elf::FileHeader;
 
 use super::inflate::Inflater;
 use super::part::{Content, Expect, Label, Part};
 use super::{bundle, compressed, offload};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF\x02\x01\x01";
-/// After this many damaged items the rest of a series is given up: each may cost a pass over it.
+/// After this many damaged items the rest is given up: each may cost a pass over it.
 const MAX_DAMAGED: usize = 100;
 
 fn at<'a>(offset: usize, content: Content<'a>) -> Part<'a> {
@@ -64,27 +67,46 @@ fn item<'a>(bytes: &'a [u8], inflater: &Inflater) -> Result<(Content<'a>, usize)
 }
 
 /// The code objects and compressed bundles in data of any kind. A magic can be an instruction's
-/// operand, so what does not hold together is passed over in silence.
+/// operand, so one without a whole header behind it is passed over in silence.
 pub(super) fn embedded(bytes: &[u8]) -> Vec<Part<'_>> {
     let hits = |magic| memmem::find_iter(bytes, magic);
     let mut starts: Vec<_> = hits(ELF_MAGIC).chain(hits(compressed::MAGIC)).collect();
     starts.sort_unstable();
     let mut parts = Vec::new();
-    let mut claimed = 0;
+    let (mut claimed, mut damaged) = (0, 0);
     for start in starts {
-        if let Some((content, length)) = (start >= claimed).then(|| hit(&bytes[start..])).flatten()
-        {
-            parts.push(at(start, content));
-            claimed = start + length;
+        let Some((content, length)) = (start >= claimed).then(|| hit(&bytes[start..])).flatten()
+        else {
+            continue;
+        };
+        damaged += usize::from(matches!(content, Content::Unreadable(_)));
+        parts.push(at(start, content));
+        claimed = start + length;
+        if damaged == MAX_DAMAGED {
+            parts.push(Part::unreadable("too much is damaged; the rest is not read".into()));
+            break;
         }
     }
     parts
 }
 
 fn hit(bytes: &[u8]) -> Option<(Content<'_>, usize)> {
-    if let Some(length) = CodeObject::extent(bytes) {
-        return Some((Content::Plain(&bytes[..length], Expect::Code), length));
+    if has_code_object_header(bytes) {
+        return Some(match CodeObject::extent(bytes) {
+            Some(length) => (Content::Plain(&bytes[..length], Expect::Code), length),
+            None => (Content::Unreadable("damaged code object: it is cut short".into()), 1),
+        });
     }
-    let (packed, length) = compressed::read(bytes, None).ok()?;
-    compressed::is_plausible(bytes).then_some((Content::Packed(packed, Expect::Bundle), length))
+    let is_compressed = bytes.starts_with(compressed::MAGIC) && compressed::is_plausible(bytes);
+    let (packed, length) = is_compressed.then(|| compressed::read(bytes, None))?.ok()?;
+    Some((Content::Packed(packed, Expect::Bundle), length))
+}
+
+/// A program that writes code objects may keep a blank header, which has no section table.
+fn has_code_object_header(bytes: &[u8]) -> bool {
+    let header = FileHeader64::<LE>::parse(bytes).ok().filter(|_| CodeObject::has_magic(bytes));
+    header.is_some_and(|header| {
+        let sizes = [header.e_ehsize(LE), header.e_shentsize(LE)];
+        sizes == [64, 64] && header.e_shoff(LE) != 0
+    })
 }

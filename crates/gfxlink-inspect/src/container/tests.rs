@@ -96,9 +96,20 @@ fn a_section_holds_many_containers_at_any_alignment() {
 #[test]
 fn code_in_plain_data_is_found_and_stray_magics_are_not() {
     let code = container("gfx900.co");
-    let data = [&code[..70], b"CCOB\x02\0\x01\0 x", &code, b"y", &container("ccob-v3.bin")];
+    let data = [&code[..24], b"CCOB\x02\0\x01\0 x", &code, b"y", &container("ccob-v3.bin")];
     let found = sorted(listing(&host(BinaryFormat::Elf, ".data", &data.concat())));
     assert_eq!(found, ["gfx1100", "gfx900", "gfx900"]);
+}
+
+#[test]
+fn a_damaged_code_object_in_plain_data_is_reported() {
+    let code = container("gfx900.co");
+    let data = [&b"x"[..], &code, &code[..2000]].concat();
+    assert_eq!(listing(&data), ["gfx900", "damaged code object: it is cut short"]);
+    let mut header = code[..64].to_vec();
+    header[0x2c] = 1;
+    let found = listing(&[b"x".to_vec(), header.repeat(1000)].concat());
+    assert_eq!((found.len(), &*found[100]), (101, "too much is damaged; the rest is not read"));
 }
 
 #[test]

@@ -86,7 +86,9 @@ fn occupancy_is_what_clang_says() {
         succeed(&mut folder.command(&clang, &format!("{flags} -c -o k.o")));
         let listing = folder.succeed("kernels --json k.o");
         assert_eq!(listing.column("kernels", "occupancy"), expected, "{target}");
-        assert_eq!(listing.column("kernels", "limited_by")[3], json!(["padding"]), "{target}");
+        // Where clang enforces the last kernel's limit of two waves, it does so by padding.
+        let is_padded = listing.column("kernels", "limited_by")[3] == json!(["padding"]);
+        assert_eq!(is_padded, expected[3] <= 2, "{target}");
     }
 }
 

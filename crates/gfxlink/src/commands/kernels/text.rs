@@ -53,8 +53,8 @@ pub(super) fn summary(rows: &[Row]) -> Table {
     let kinds: [Kind; 7] = [
         ("KERNELS", |_| true),
         ("SPILL", |kernel| kernel.spills() > Some(0)),
-        ("USE SCRATCH", |kernel| kernel.scratch > 0 || kernel.dynamic_stack == Some(true)),
-        ("ALL WAVES", |kernel| kernel.occupancy.is_some() && kernel.limited_by.is_empty()),
+        ("SCRATCH", |kernel| kernel.scratch > 0 || kernel.dynamic_stack == Some(true)),
+        ("FULL", |kernel| kernel.occupancy.is_some() && kernel.limited_by.is_empty()),
         ("VGPR-BOUND", |kernel| kernel.limited_by.contains(&Limiter::Vgprs)),
         ("SGPR-BOUND", |kernel| kernel.limited_by.contains(&Limiter::Sgprs)),
         ("LDS-BOUND", |kernel| kernel.limited_by.contains(&Limiter::Lds)),
