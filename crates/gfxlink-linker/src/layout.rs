@@ -3,6 +3,7 @@
 //! There are three segments: read-only from address 0, code, and writable. The GOT is in the last,
 //! because gfx125x reaches it with an unsigned distance from the code.
 
+use gfxlink_abi::descriptor::Descriptor;
 use hashbrown::{HashMap, HashSet};
 
 use crate::diagnostic::{Cause, Diagnostic};
@@ -11,6 +12,7 @@ use crate::limits;
 use crate::parse::sections::{Role, Section};
 use crate::parse::symbols::Spot;
 use crate::program::Program;
+use crate::resolve::Resolved;
 
 pub(crate) const PAGE: u64 = 4096;
 /// The ELF header and the five program headers.
@@ -131,6 +133,28 @@ pub(crate) fn output_name<'a>(section: &Section<'a>) -> &'a [u8] {
         Some([] | [b'.', ..]) => family,
         _ => section.name,
     }
+}
+
+/// The input sections that need more alignment than they ask for: for a kernel, or for a common
+/// symbol that another file aligns more strictly.
+pub(crate) fn raised_alignments(program: &Program<'_>) -> HashMap<(FileId, u32), u64> {
+    let mut raised = HashMap::<_, u64>::new();
+    let mut raise = |file: FileId, spot: Spot, align: u64| {
+        if align > program.objects[file].section(spot.section).align {
+            let known = raised.entry((file, spot.section)).or_default();
+            *known = align.max(*known);
+        }
+    };
+    for site in program.sites.iter().flatten() {
+        raise(site.file, site.descriptor_at, Descriptor::SIZE as u64);
+        raise(site.file, site.code, Descriptor::ENTRY_ALIGN);
+    }
+    for (&id, &align) in &program.symbols.common_alignments {
+        if let Resolved::In(file, spot) = program.symbols.resolve_global(&program.objects, id) {
+            raise(file, spot, align);
+        }
+    }
+    raised
 }
 
 impl<'a> Layout<'a> {

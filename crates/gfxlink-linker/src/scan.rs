@@ -244,7 +244,8 @@ impl<'s, 'a> Scanner<'s, 'a> {
         let kind = match referent {
             Referent::Undefined if self.object.symbols.is_weak(symbol) => return,
             Referent::Undefined => FaultKind::Undefined,
-            Referent::Dropped => FaultKind::Dropped,
+            // If the code really refers to it, a relocation says so.
+            Referent::Dropped => return,
             _ => kind,
         };
         self.fault(kind, symbol, Source::Function(self.functions.node(function)));

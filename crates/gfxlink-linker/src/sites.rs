@@ -165,7 +165,7 @@ impl Finder<'_, '_> {
 
 #[inline]
 fn data_symbol(object: &Object<'_>, symbol: u32) -> Option<Spot> {
-    let is_data = matches!(object.symbols.get(symbol).st_type(), elf::STT_OBJECT | elf::STT_NOTYPE);
+    let is_data = object.symbols.get(symbol).st_type() == elf::STT_OBJECT;
     match object.symbols.place(symbol) {
         Place::Section(spot) if is_data && object.section(spot.section).role.is_loaded() => {
             Some(spot)

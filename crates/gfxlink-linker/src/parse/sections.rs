@@ -105,11 +105,20 @@ pub(super) fn read<'a>(
         return Err("its sections are larger than the file".into());
     }
     for (index, header) in table.headers.iter().enumerate() {
-        if header.sh_type.get(LE) == elf::SHT_RELA {
-            let target = sections.get_mut(header.sh_info.get(LE) as usize);
-            let target = target.filter(|target| target.relocations.is_empty());
-            let target = target.ok_or_else(|| format!("section {index} relocates no section"))?;
+        let kind = header.sh_type.get(LE);
+        if !matches!(kind, elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL) {
+            continue;
+        }
+        let target = sections.get_mut(header.sh_info.get(LE) as usize);
+        let target = target.filter(|target| target.relocations.is_empty());
+        let target = target.ok_or_else(|| format!("section {index} relocates no section"))?;
+        if kind == elf::SHT_RELA {
             target.relocations = table.array(index)?;
+        } else if target.role != Role::Ignored {
+            let name = text(target.name);
+            return Err(format!(
+                "section {name}: only RELA relocations are read; do not use -Wa,--crel"
+            ));
         }
     }
     Ok(sections)
@@ -150,9 +159,6 @@ fn role(header: &SectionHeader, name: &[u8], strip_debug: bool) -> Result<Role, 
     let (kind, flags) = (header.sh_type.get(LE), header.sh_flags.get(LE));
     let (writable, code) = (flags.contains(elf::SHF_WRITE), flags.contains(elf::SHF_EXECINSTR));
     Ok(match kind {
-        elf::SHT_REL | elf::SHT_CREL => {
-            return Err("only RELA relocations are read; compile it without -Wa,--crel".into());
-        }
         _ if name == info::SECTION.as_bytes() || name == info::STRING_SECTION.as_bytes() => {
             Role::Records
         }

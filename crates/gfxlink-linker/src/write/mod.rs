@@ -16,10 +16,10 @@ use std::sync::Mutex;
 
 use crate::diagnostic::Diagnostic;
 use crate::ids::FileId;
-use crate::layout::{HEADERS_SIZE, Layout, Made, OutputSection};
+use crate::layout::{HEADERS_SIZE, Layout, Made, OutputSection, raised_alignments};
 use crate::options::{BuildId, Strip};
 use crate::parse::sections::Role;
-use crate::parse::symbols::{Place, Spot};
+
 use crate::report::Report;
 use crate::{Analysis, parallel, why};
 use dynamic::Got;
@@ -89,16 +89,13 @@ impl<'s, 'a> Image<'s, 'a> {
             (Made::Got, got.size()),
         ];
         let made: Vec<_> = made.into_iter().filter(|&(_, size)| size > 0).collect();
-        let commons = common_alignments(analysis);
+        let raised = raised_alignments(program);
         let shape = |file, index| {
             let section = program.objects[file].section(index);
             match section.role {
                 // Padding between two files' frames would read as the end of all frames.
                 Role::Frames => (frames.size(file, index).unwrap_or(section.size), 1),
-                Role::Zeroed => {
-                    (section.size, *commons.get(&(file, index)).unwrap_or(&section.align))
-                }
-                _ => (section.size, section.align),
+                _ => (section.size, *raised.get(&(file, index)).unwrap_or(&section.align)),
             }
         };
         let mut layout = report.gather([Layout::new(program, &made, shape)])?.remove(0);
@@ -256,18 +253,4 @@ impl<'s, 'a> Image<'s, 'a> {
         }
         Ok(())
     }
-}
-
-/// The alignment of the section of each winning common symbol: the largest that any file asks for.
-fn common_alignments(analysis: &Analysis<'_>) -> hashbrown::HashMap<(FileId, u32), u64> {
-    let program = &analysis.program;
-    let of_common = |(&id, &align)| match program.symbols.table.globals[id].definition {
-        crate::resolve::Definition::Symbol(file, symbol) => {
-            let symbols = &program.objects[file].symbols;
-            let Place::Section(Spot { section, .. }) = symbols.place(symbol) else { return None };
-            symbols.is_common(symbol).then_some(((file, section), align))
-        }
-        _ => None,
-    };
-    program.symbols.common_alignments.iter().filter_map(of_common).collect()
 }

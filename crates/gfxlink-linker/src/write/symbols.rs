@@ -234,13 +234,10 @@ impl Image<'_, '_> {
             let (kind, place) = match object.symbols.place(symbol) {
                 Place::Section(spot) => {
                     let placed = self.layout.placed[file][spot.section as usize];
-                    let is_descriptor =
-                        || program.sites[file].iter().any(|site| site.symbol == symbol);
+
                     let kind = match input.st_type() {
                         elf::STT_COMMON => elf::STT_OBJECT,
-                        elf::STT_NOTYPE if object.symbols.size(symbol) == 64 && is_descriptor() => {
-                            elf::STT_OBJECT
-                        }
+
                         kind => kind,
                     };
                     (kind, (placed.number, placed.address + spot.offset))

@@ -1,6 +1,7 @@
 //! Damaged objects: a clear refusal or a whole output, and never a panic.
 
 use gfxlink_linker::{Cause, Input, Options, Severity, analyze};
+use gfxlink_testkit::linked::Loaded;
 use gfxlink_testkit::mutations;
 use gfxlink_testkit::objects::{Data, Function, Linkage};
 use object::{Object as _, ObjectSection};
@@ -44,6 +45,37 @@ fn mutated_objects_link_or_are_refused() {
         }
         assert!((300..5700).contains(&linked), "{linked} linked");
     }
+}
+
+/// Overwrites a field of a section's header.
+fn with_header_field(bytes: &mut [u8], section: &str, at: usize, value: u32) {
+    let index =
+        object::File::parse(&bytes[..]).unwrap().section_by_name(section).unwrap().index().0;
+    let table = u64::from_le_bytes(bytes.as_chunks().0[5]) as usize;
+    bytes[table + 64 * index + at..][..4].copy_from_slice(&value.to_le_bytes());
+}
+
+#[test]
+fn a_kernel_is_aligned_although_its_sections_do_not_ask() {
+    let first =
+        object([Function::new("f")]).with(Data::new("c").section(".rodata").bytes(&[1])).bytes();
+    let mut second = object([Function::kernel("k")]).bytes();
+    [".text", ".rodata"].iter().for_each(|section| with_header_field(&mut second, section, 48, 4));
+    let inputs = [Input::object("0.o", &first), Input::object("1.o", &second)];
+    let linked = gfxlink_linker::link(&inputs, &Options::default()).unwrap();
+    let loaded = Loaded::new(&linked.bytes);
+    assert_eq!((loaded.address("k") % 256, loaded.address("k.kd") % 64), (0, 0));
+}
+
+/// LLVM writes them for its call graph profile, which the link drops.
+#[test]
+fn rel_relocations_matter_only_in_sections_that_are_linked() {
+    let mut bytes =
+        object([Data::new("").linkage(Linkage::Private).section(".profile").pointer("x")]).bytes();
+    with_header_field(&mut bytes, ".rela.profile", 4, 9);
+    assert_says(&error_of(&bytes), &["section .profile: only RELA"]);
+    with_header_field(&mut bytes, ".profile", 8, 0x8000_0000);
+    assert!(gfxlink_linker::link(&[Input::object("0.o", &bytes)], &Options::default()).is_ok());
 }
 
 fn error_of(bytes: &[u8]) -> String {
