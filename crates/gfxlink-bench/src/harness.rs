@@ -87,7 +87,7 @@ impl Harness {
     }
 }
 
-fn summarise(samples: &[Cost]) -> Cost {
+pub(crate) fn summarise(samples: &[Cost]) -> Cost {
     let median = |of: fn(&Cost) -> f64| {
         let mut values: Vec<_> = samples.iter().map(of).collect();
         values.sort_by(f64::total_cmp);

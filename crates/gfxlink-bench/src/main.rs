@@ -1,5 +1,6 @@
 //! Measures gfxlink beside the tools that it replaces. `docs/benchmark.md` has the results.
 
+mod bitcode;
 mod harness;
 mod kernels;
 mod link;
@@ -17,6 +18,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Benchmark {
+    /// Links of bitcode, clean and cached, beside LTO
+    Bitcode(bitcode::Args),
     /// `gfxlink kernels --json` beside llvm-objdump and llvm-readobj
     Kernels(kernels::Args),
     /// ld-gfxlink beside ld.lld and cat, on synthetic objects
@@ -28,6 +31,7 @@ enum Benchmark {
 fn main() -> anyhow::Result<()> {
     let Cli { harness, benchmark } = Cli::parse();
     match benchmark {
+        Benchmark::Bitcode(args) => bitcode::run(&harness, &args),
         Benchmark::Kernels(args) => kernels::run(&harness, &args),
         Benchmark::Link(args) => link::run(&harness, &args),
         Benchmark::LinkFloor(args) => link::floor::run(&args),

@@ -40,6 +40,7 @@ pub fn compile(
     let processor = planning::processor(&units, options)?;
     let build = Build { session: &session, inputs, link, processor, kept };
     let program = Program::resolve(&units, &link.roots)?;
+    planning::check_wave_sizes(&program, &Liveness::mark(&program), processor)?;
     if units.len() == 1 {
         return Ok(build.attempt(&program, false)?.0);
     }

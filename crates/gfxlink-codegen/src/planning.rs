@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use gfxlink_abi::names::demangle;
 use gfxlink_abi::target::{Mode, Processor, WaveSize};
 
 use crate::error::{Error, Result};
@@ -30,6 +31,38 @@ pub(crate) fn processor(units: &[Unit], options: &Options) -> Result<Processor> 
     }
     let named = units.iter().flat_map(|unit| &unit.summary.processors);
     chosen.or(named.filter_map(|name| Processor::from_name(name)).next()).ok_or(Error::NoProcessor)
+}
+
+/// Refuses a call between wave32 and wave64 code, which an object often cannot show.
+pub(crate) fn check_wave_sizes(
+    program: &Program,
+    liveness: &Liveness,
+    processor: Processor,
+) -> Result<()> {
+    if ![WaveSize::Wave32, WaveSize::Wave64].into_iter().all(|size| processor.supports(size)) {
+        return Ok(());
+    }
+    let describe = |node| {
+        let symbol = program.symbol(node);
+        let lanes = if symbol.wave64 == Some(true) { 64 } else { 32 };
+        format!("the wave{lanes} function `{}`", demangle(&symbol.name))
+    };
+    let file = |node| program.units[program.unit_of(node)].label();
+    for caller in (0..program.len()).filter(|&node| liveness.keeps(node)) {
+        let Some(wave64) = program.symbol(caller).wave64 else { continue };
+        let differs = |&&callee: &&_| {
+            liveness.keeps(callee) && program.symbol(callee).wave64 == Some(!wave64)
+        };
+        if let Some(&callee) = program.calls.targets(caller).iter().find(differs) {
+            let call =
+                format!("{} calls {} of {}", describe(caller), describe(callee), file(callee));
+            return Err(Error::input(
+                file(caller),
+                format!("{call}: use -mwavefrontsize64 for both or neither"),
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// How the code of each unit runs.

@@ -63,16 +63,25 @@ pub(crate) fn try_link(
 ) -> (Verdict, Vec<Excess>) {
     let (origins, inputs): (Vec<_>, Vec<_>) = placed.into_iter().unzip();
     match analyze(&inputs, options) {
-        Ok(analysis) => (verdict(analysis.report()), excesses(&analysis, &origins)),
+        Ok(analysis) => {
+            // The linker leaves a kernel that the compiler finished as it is, launchable or not.
+            let fits = analysis.kernels().iter().all(|kernel| kernel.vgprs <= kernel.vgpr_budget);
+            let verdict = match verdict(analysis.report()) {
+                Verdict::Links if !fits => Verdict::Refused,
+                verdict => verdict,
+            };
+            (verdict, excesses(&analysis, &origins))
+        }
         Err(report) => (verdict(&report), Vec::new()),
     }
 }
 
 fn verdict(report: &Report) -> Verdict {
     let mut errors = report.diagnostics().iter().filter(|found| found.severity == Severity::Error);
-    // One module would hide a mix of wave sizes, and be wrong. An undefined symbol is not listed,
-    // since inlining across files can remove its last use.
-    let is_final = |cause| matches!(cause, Cause::TargetMismatch | Cause::WaveSize);
+    // The compiler checks none of these in one module, so they would only be hidden. An undefined
+    // symbol is not among them: inlining across files can remove its last use.
+    let is_final =
+        |cause| matches!(cause, Cause::TargetMismatch | Cause::WaveSize | Cause::Barriers);
     if errors.clone().any(|error| is_final(error.cause)) {
         return Verdict::Refused;
     }

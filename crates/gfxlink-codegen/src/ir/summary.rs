@@ -50,6 +50,8 @@ pub(crate) struct Symbol {
     /// A variable whose value the optimiser may fold into its users.
     pub(crate) is_constant: bool,
     pub(crate) agprs: u32,
+    /// Whether it asks for waves of 64, if it is built for a processor at all.
+    pub(crate) wave64: Option<bool>,
     pub(crate) workgroup_size: Option<u32>,
     pub(crate) waves: Option<u32>,
     /// For a variable that means the same in any module: its definition there.
@@ -162,6 +164,7 @@ fn symbol<'a>(
         },
         is_barrier: header.line[header.shape.clone()].contains("named.barrier"),
         agprs: uses.agprs.max(attributes.number(AGPRS, 0).unwrap_or(0)),
+        wave64: attributes.get("target-cpu").map(|_| attributes.0.contains("+wavefrontsize64")),
         workgroup_size: attributes.number(WORKGROUP_SIZE, 1),
         waves: attributes.number(WAVES, 0),
         portable: portable_definition(header),

@@ -1,6 +1,6 @@
 //! What separate objects get wrong or cannot express, and LTO builds.
 
-use crate::project::{Project, TARGET, compiled, expect};
+use crate::project::{MAIN, Project, TARGET, compiled, expect};
 
 #[test]
 fn the_size_of_static_lds_is_the_kernels_and_not_the_files() {
@@ -118,4 +118,28 @@ fn bitcode_for_another_target_is_refused() {
         0,
     );
     assert!(project.refuse("main host.o").contains("host.o: this bitcode is not for amdgcn"));
+}
+
+#[test]
+fn the_fallback_does_not_hide_a_kernel_that_cannot_launch() {
+    let Some(project) = Project::with_two_files() else { return };
+    let greedy =
+        r#"define hidden void @leaf() { call void asm sideeffect "", "~{v99},~{a59}"() ret void }"#;
+    project.bitcode("greedy", greedy);
+    let log = project.refuse("main greedy --whole-program=auto");
+    assert!(log.contains("160 VGPRs") && log.contains("greedy.hip"), "{log}");
+}
+
+#[test]
+fn a_call_between_wave_sizes_is_refused_in_every_mode() {
+    let Some(project) = Project::new() else { return };
+    let cpu = r#""target-cpu"="gfx1100""#;
+    project.bitcode("main", &MAIN.replace("@entry()", &format!("@entry() {cpu}")));
+    let wide = format!(r#"{cpu} "target-features"="+wavefrontsize64""#);
+    project.bitcode("leaf", &format!("define hidden void @leaf() {wide} {{ ret void }}"));
+    for mode in ["never", "auto", "always"] {
+        let log =
+            project.refuse(&format!("main leaf -plugin-opt=mcpu=gfx1100 --whole-program={mode}"));
+        assert!(log.contains("wave64 function `leaf` of leaf.hip"), "{log}");
+    }
 }
