@@ -172,7 +172,8 @@ impl Conversion {
         let stem = kernel.symbol.as_deref().and_then(stem).or(kernel.name.as_deref());
         kernel.symbol =
             stem.map(|stem| format!("{stem}{}", suffixes[usize::from(to.is_msgpack())]));
-        if to >= Dialect::V2 {
+        // With no resources, version 2 must get no `CodeProps`: their absent keys would mean 0.
+        if to.is_msgpack() || to == Dialect::V2 && kernel.lds.is_some() {
             if kernel.kernarg_align == Some(Scale::Log2(32)) {
                 self.assume("a kernarg alignment of 2^32, which marks no arguments, means 2^4");
                 kernel.kernarg_align = Some(Scale::Log2(4));

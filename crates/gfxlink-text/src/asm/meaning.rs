@@ -8,6 +8,7 @@ use gfxlink_abi::problem::{Problem, Severity};
 use gfxlink_abi::target::Feature;
 
 use super::directive::{Block, Directive, Kind, Operand, Role};
+use super::parse::File;
 use super::platform::Platform;
 use crate::metadata::{Reading, read_yaml_as};
 
@@ -40,17 +41,21 @@ pub(super) enum Meaning {
 }
 
 impl Meaning {
-    pub(super) fn of(directive: &Directive, platform: &Platform) -> Result<Self, Vec<Problem>> {
+    pub(super) fn of(
+        file: &File,
+        directive: &Directive,
+        platform: &Platform,
+    ) -> Result<Self, Vec<Problem>> {
         match directive.kind {
             Kind::Info => function(&directive.operands).map(Self::Function),
             Kind::Header => header(directive, platform),
-            _ => Self::of_one_line(directive, platform).map_err(|problem| vec![problem]),
+            _ => Self::of_simple(file, directive, platform).map_err(|problem| vec![problem]),
         }
     }
 
-    fn of_one_line(directive: &Directive, platform: &Platform) -> Result<Self, Problem> {
+    fn of_simple(file: &File, directive: &Directive, platform: &Platform) -> Result<Self, Problem> {
         Ok(match (directive.kind, &directive.operands[..]) {
-            (Kind::Metadata(block), [yaml]) => metadata(block, yaml, platform)?,
+            (Kind::Metadata(block), [yaml]) => metadata(file, block, yaml, platform)?,
             (Kind::NoteVersion, [major, minor]) => Self::NoteVersion([major.u32()?, minor.u32()?]),
             (Kind::IsaVersion, [major, minor, stepping, vendor, architecture]) => {
                 if let Some(long) =
@@ -170,8 +175,13 @@ fn header(directive: &Directive, platform: &Platform) -> Result<Meaning, Vec<Pro
     }
 }
 
-fn metadata(block: Block, yaml: &Operand, platform: &Platform) -> Result<Meaning, Problem> {
-    let mut text = yaml.text().into_owned();
+fn metadata(
+    file: &File,
+    block: Block,
+    yaml: &Operand,
+    platform: &Platform,
+) -> Result<Meaning, Problem> {
+    let text = yaml.text();
     let reading = read_yaml_as(&text, yaml.span.start, |document| {
         let detected = Dialect::detect(document);
         match block {
@@ -187,12 +197,22 @@ fn metadata(block: Block, yaml: &Operand, platform: &Platform) -> Result<Meaning
         }
     });
     let reading = reading?.into();
-    if block.is_verbatim() {
-        // Blanked comments must leave no trace.
-        let kept = text.lines().filter(|line| line.is_empty() || !line.trim().is_empty());
-        text = kept.flat_map(|line| [line.trim_end(), "\n"]).collect();
-    }
+    let typed =
+        if file.code[yaml.span.clone()] == text { &file.typed[yaml.span.clone()] } else { &text };
+    let text = if block.is_verbatim() { without_comments(typed, &text) } else { String::new() };
     Ok(Meaning::Metadata { block, text, reading })
+}
+
+/// The lines as typed, less the spaces and the lines that blanked comments leave in `code`.
+fn without_comments(typed: &str, code: &str) -> String {
+    let lines = typed.lines().zip(code.lines()).filter_map(|(typed, code)| {
+        if typed == code {
+            Some(code)
+        } else {
+            Some(code.trim_end()).filter(|rest| !rest.is_empty())
+        }
+    });
+    lines.flat_map(|line| [line, "\n"]).collect()
 }
 
 fn lds(

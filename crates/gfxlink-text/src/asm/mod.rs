@@ -89,9 +89,9 @@ pub fn canonicalize(text: &str, options: &Options) -> Outcome<String> {
         let runs = file.directives.iter().cloned().enumerate();
         let runs = runs.filter(|(_, directive)| directive.is_settled());
         let runs: Vec<_> = runs.map(|(index, directive)| Run { index, directive }).collect();
-        let unit = Unit::new(&runs, &platform)?;
+        let unit = Unit::new(&file, &runs, &platform)?;
         problems.extend(unit.findings());
-        Ok(print::print_file(text, &file, &unit))
+        Ok(print::print_file(&file, &unit))
     })
 }
 
@@ -151,7 +151,7 @@ impl<'a> Job<'a> {
                 probe::read(&self.file, &object).map_err(|problem| vec![problem])?
             }
         };
-        Unit::new(&runs, &self.platform)
+        Unit::new(&self.file, &runs, &self.platform)
     }
 
     fn run(&self, lowered: &Lowered, warnings: &mut Vec<Problem>) -> Result<Vec<u8>, Vec<Problem>> {

@@ -16,6 +16,7 @@ use super::directive::{Block, Directive, Kind, Operand, RAW_ENTRY, Role, Value, 
 const IGNORED_FIELD: &str = "max_scratch_backing_memory_byte_size";
 
 pub(super) struct File {
+    pub(super) typed: String,
     /// The text without comments, up to any `.end`.
     pub(super) code: String,
     pub(super) directives: Vec<Directive>,
@@ -40,7 +41,11 @@ pub(super) fn parse(text: &str) -> Result<File, Vec<Problem>> {
     let Parser { cursor, constants, problems, .. } = parser;
     code.truncate(cursor.text.len());
     let parameters = constants.into_parameters();
-    if problems.is_empty() { Ok(File { code, directives, parameters }) } else { Err(problems) }
+    if problems.is_empty() {
+        Ok(File { typed: text.into(), code, directives, parameters })
+    } else {
+        Err(problems)
+    }
 }
 
 struct Parser<'a> {

@@ -33,7 +33,7 @@ pub fn print_info(functions: &[Function]) -> String {
 }
 
 /// The whole file. `unit` holds the directives that are settled; the others stay as they are.
-pub(super) fn print_file(text: &str, file: &File, unit: &Unit) -> String {
+pub(super) fn print_file(file: &File, unit: &Unit) -> String {
     let mut printer = Printer { out: "\t.text\n".into(), only_text_so_far: true };
     let mut effects = unit.effects.iter().peekable();
     let mut done = 0;
@@ -41,7 +41,7 @@ pub(super) fn print_file(text: &str, file: &File, unit: &Unit) -> String {
         if !directive.is_settled() {
             continue;
         }
-        printer.other_lines(&text[done..], &file.code[done..directive.span.start]);
+        printer.other_lines(&file.typed[done..], &file.code[done..directive.span.start]);
         done = directive.span.end;
         match effects.next_if(|effect| effect.index == index).map(|effect| &effect.meaning) {
             Some(Meaning::Setting) => printer.statement(file.code[directive.span.clone()].trim()),
@@ -49,7 +49,7 @@ pub(super) fn print_file(text: &str, file: &File, unit: &Unit) -> String {
             None => {}
         }
     }
-    printer.other_lines(&text[done..], &file.code[done..]);
+    printer.other_lines(&file.typed[done..], &file.code[done..]);
     printer.out + &print_info(&unit.functions)
 }
 

@@ -6,6 +6,7 @@ use gfxlink_abi::metadata::Machine;
 use gfxlink_abi::problem::Problem;
 
 use super::meaning::Meaning;
+use super::parse::File;
 use super::platform::Platform;
 use super::probe::Run;
 
@@ -25,14 +26,18 @@ pub(super) struct Unit {
 }
 
 impl Unit {
-    pub(super) fn new(runs: &[Run], platform: &Platform) -> Result<Self, Vec<Problem>> {
+    pub(super) fn new(
+        file: &File,
+        runs: &[Run],
+        platform: &Platform,
+    ) -> Result<Self, Vec<Problem>> {
         let (mut effects, mut problems) = (Vec::new(), Vec::new());
         let (mut builder, mut blocks) = (Builder::default(), Vec::new());
         let mut machine = Machine::default();
         machine.target = platform.target;
         for Run { index, directive } in runs {
             let at = directive.span.start;
-            match Meaning::of(directive, platform) {
+            match Meaning::of(file, directive, platform) {
                 Ok(Meaning::Function(function)) => {
                     blocks.push(at);
                     if let Err(conflict) = builder.add(function) {

@@ -141,8 +141,11 @@ impl Reader<'_> {
             return Err(self.error(map, NO_LOCATION));
         }
         let location_key = if map.get("reg").is_some() { "reg" } else { "offset" };
-        let stray =
-            self.entries(map).into_iter().find(|(name, ..)| ![location_key, "mask"].contains(name));
+        let entries = self.entries(map);
+        if entries.len() < map.entries().len() {
+            return Err(self.problems.pop().expect("a problem for each entry that is left out"));
+        }
+        let stray = entries.into_iter().find(|(name, ..)| ![location_key, "mask"].contains(name));
         let location = map.get(location_key).ok_or_else(|| self.error(map, NO_LOCATION))?;
         let offset = (location_key == "offset").then(|| self.number(location)).transpose()?;
         let mask = map.get("mask").map(|mask| self.number(mask)).transpose()?;

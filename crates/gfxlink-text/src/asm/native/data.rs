@@ -20,6 +20,12 @@ impl Assembly<'_> {
             ".quad" | ".8byte" => self.numbers(8)?,
             ".ascii" => self.strings(b"")?,
             ".asciz" | ".string" => self.strings(b"\0")?,
+            ".ident" => {
+                let is_first = self.sections.enter_comment();
+                self.repeat(b"\0", is_first.into())?;
+                self.strings(b"\0")?;
+                self.section(".popsection")?;
+            }
             ".zero" | ".space" | ".skip" => {
                 let count = self.number()?;
                 let byte = self.next_number()?.unwrap_or(0);
@@ -44,7 +50,7 @@ impl Assembly<'_> {
         Ok(true)
     }
 
-    fn next_number(&mut self) -> Step<Option<i64>> {
+    pub(super) fn next_number(&mut self) -> Step<Option<i64>> {
         self.cursor.eat(",").then(|| self.number()).transpose()
     }
 

@@ -74,6 +74,15 @@ impl Sections {
         Term { offset, section: Some(self.chosen[0]), symbol: None }
     }
 
+    /// Goes to the section of `.ident` until the next pop, and says whether it is new.
+    pub(super) fn enter_comment(&mut self) -> bool {
+        self.pushed.push(self.chosen);
+        let is_new = self.choose(".comment");
+        (self.current().flags, self.current().entry_size) =
+            (elf::SHF_MERGE.0 | elf::SHF_STRINGS.0, 1);
+        is_new
+    }
+
     /// Says whether the section is new.
     fn choose(&mut self, name: &str) -> bool {
         let count = self.all.len();

@@ -146,7 +146,8 @@ impl Assembly<'_> {
                 let size = self.number_or_wait(Purpose::Size(index))?;
                 self.symbols.all[index].size = size.unwrap_or(0) as u64;
             }
-            ".amdgpu_lds" => self.lds()?,
+            ".amdgpu_lds" => self.common(SHN_AMDGPU_LDS)?,
+            ".comm" => self.common(elf::SHN_COMMON.0)?,
             _ => return Ok(false),
         }
         Ok(true)
@@ -180,16 +181,21 @@ impl Assembly<'_> {
         Ok(())
     }
 
-    fn lds(&mut self) -> Step {
+    fn common(&mut self, section: u16) -> Step {
         let index = self.named_symbol()?;
         self.cursor.expect(",")?;
         let size = self.number()? as u64;
-        let align = if self.cursor.eat(",") { self.number()? as u64 } else { 4 };
+        let align = match (section, self.next_number()?) {
+            (SHN_AMDGPU_LDS, align) => align.unwrap_or(4) as u64,
+            // For this target LLVM takes the alignment of `.comm` as an exponent.
+            (_, exponent @ (None | Some(0..32))) => 1 << exponent.unwrap_or(0),
+            _ => return self.beyond(),
+        };
         let Symbol { name, definition, size: old_size, .. } = &self.symbols.all[index];
         if matches!(definition, Definition::Common(..)) && *old_size != size {
             return Err(Problem::error(self.statement, format!("'{name}' has another size")).into());
         }
-        self.define(&name.clone(), Definition::Common(SHN_AMDGPU_LDS, align))?;
+        self.define(&name.clone(), Definition::Common(section, align))?;
         let symbol = &mut self.symbols.all[index];
         (symbol.kind, symbol.size) = (elf::STT_OBJECT.0, size);
         Ok(())

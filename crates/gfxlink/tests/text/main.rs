@@ -1,0 +1,9 @@
+//! `info`, `meta`, `asm` and `mir`, through the real program and beside real LLVM tools.
+
+mod asm;
+mod folder;
+mod info;
+mod libraries;
+mod meta;
+mod mir;
+mod variants;
