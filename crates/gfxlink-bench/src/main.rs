@@ -4,6 +4,7 @@ mod bitcode;
 mod harness;
 mod kernels;
 mod link;
+mod metadata;
 
 use clap::{Parser, Subcommand};
 
@@ -24,6 +25,8 @@ enum Benchmark {
     Kernels(kernels::Args),
     /// ld-gfxlink beside ld.lld and cat, on synthetic objects
     Link(link::Args),
+    /// `gfxlink meta` on version 2 code objects, beside LLVM's YAML parser
+    Metadata(metadata::Args),
     #[command(hide = true)]
     LinkFloor(link::floor::Args),
 }
@@ -34,6 +37,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Bitcode(args) => bitcode::run(&harness, &args),
         Benchmark::Kernels(args) => kernels::run(&harness, &args),
         Benchmark::Link(args) => link::run(&harness, &args),
+        Benchmark::Metadata(args) => metadata::run(&harness, &args),
         Benchmark::LinkFloor(args) => link::floor::run(&args),
     }
 }

@@ -122,9 +122,10 @@ pub(crate) fn read_yaml_as(
     }
     let reading = all.ok_or_else(|| Problem::error(start, "there is no metadata here"))?;
     let padded = reading.program.dialect == Dialect::V2
-        && ["\nKernels:         \n", "\nPrintf:          \n"]
-            .iter()
-            .any(|line| text.contains(line));
+        && text
+            .lines()
+            .take(4)
+            .any(|line| ["Kernels:         ", "Printf:          "].contains(&line));
     Ok(Reading { padded, ..reading })
 }
 

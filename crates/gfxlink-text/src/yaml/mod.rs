@@ -4,6 +4,7 @@ mod flow;
 mod parse;
 mod print;
 mod quote;
+mod regular;
 mod tabs;
 
 pub(crate) use flow::parse_flow;

@@ -7,13 +7,16 @@ use gfxlink_abi::metadata::{MAX_DEPTH, Node, Value};
 use gfxlink_abi::problem::Problem;
 use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, Tag};
 
-use super::tabs;
+use super::{regular, tabs};
 
 /// How many nodes and bytes of text the anchors and aliases of one text may copy.
 const MAX_COPIED: usize = 4_000_000;
 
 /// The documents of a text. Indentation may have tabs.
 pub(crate) fn parse_documents(text: &str) -> Result<Vec<Node<'_>>, Problem> {
+    if let Some(document) = regular::parse(text) {
+        return Ok(vec![document]);
+    }
     let outcome = parse_strict(text);
     if outcome.is_err() && tabs::has_tabs_in_indentation(text) {
         return tabs::parse_expanded(text, parse_strict);
@@ -21,7 +24,7 @@ pub(crate) fn parse_documents(text: &str) -> Result<Vec<Node<'_>>, Problem> {
     outcome
 }
 
-fn parse_strict(text: &str) -> Result<Vec<Node<'_>>, Problem> {
+pub(super) fn parse_strict(text: &str) -> Result<Vec<Node<'_>>, Problem> {
     let mut options = Options::default();
     options.set_emit_comments(false);
     let mut builder = Builder::default();

@@ -54,7 +54,9 @@ struct Printer {
 
 impl Printer {
     fn indent(&mut self, columns: usize) {
-        self.out.extend(std::iter::repeat_n(' ', columns));
+        const SPACES: &str = "                ";
+        (0..columns / SPACES.len()).for_each(|_| self.out.push_str(SPACES));
+        self.out.push_str(&SPACES[..columns % SPACES.len()]);
     }
 
     fn is_inline(&self, node: &Node) -> bool {

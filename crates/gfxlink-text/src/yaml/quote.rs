@@ -13,8 +13,7 @@ pub(super) enum Quoting {
 }
 
 pub(super) fn push_string(out: &mut String, text: &str, quoting: Quoting) {
-    let needs_escape = |c: char| c != '\t' && c.is_control() || !c.is_ascii();
-    if text.contains(needs_escape) {
+    if !text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t')) {
         push_escaped(out, text);
     } else if can_be_plain(text, quoting) {
         out.push_str(text);
@@ -24,16 +23,17 @@ pub(super) fn push_string(out: &mut String, text: &str, quoting: Quoting) {
 }
 
 fn can_be_plain(text: &str, quoting: Quoting) -> bool {
-    let is_safe = |c: char| match c {
-        ',' => quoting == Quoting::Block,
-        '/' => quoting == Quoting::Early,
-        _ => c.is_ascii_alphanumeric() || "_-^. \t".contains(c),
+    let is_safe = |byte: u8| match byte {
+        b',' => quoting == Quoting::Block,
+        b'/' => quoting == Quoting::Early,
+        b'_' | b'-' | b'^' | b'.' | b' ' | b'\t' => true,
+        _ => byte.is_ascii_alphanumeric(),
     };
     let is_word = matches!(
         text,
         "" | "null" | "Null" | "NULL" | "true" | "True" | "TRUE" | "false" | "False" | "FALSE"
     );
-    text.chars().all(is_safe)
+    text.bytes().all(is_safe)
         && !is_word
         && !text.starts_with([' ', '\t', '-', ','])
         && !text.ends_with([' ', '\t'])
