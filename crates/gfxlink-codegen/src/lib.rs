@@ -4,20 +4,19 @@
 //! allow it, runs the compilers side by side, and caches their results.
 //!
 //! ```
-//! use gfxlink_codegen::{Cache, Options, compile};
+//! use gfxlink_codegen::{Options, compile, is_bitcode};
 //! use gfxlink_linker::Input;
 //!
-//! # let folder = tempfile::tempdir()?;
-//! let mut options = Options::default();
-//! options.cache = Some(Cache::new(folder.path(), Cache::DEFAULT_LIMIT));
-//!
-//! // A bitcode file's first bytes, and nothing more: no compiler takes that.
-//! let inputs = [Input::object("cut.bc", b"BC\xc0\xde")];
-//! match compile(&inputs, &gfxlink_linker::Options::default(), &options, &()) {
-//!     Ok(compiled) => unreachable!("{} objects to link", compiled.link_inputs(&inputs).len()),
-//!     Err(error) => eprintln!("{error}"),
+//! fn code_object(inputs: &[Input]) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+//!     let link = gfxlink_linker::Options::default();
+//!     let compiled = compile(inputs, &link, &Options::default(), &())?;
+//!     Ok(gfxlink_linker::link(&compiled.link_inputs(inputs), &link)?.bytes)
 //! }
-//! # Ok::<(), std::io::Error>(())
+//!
+//! // The first bytes of a bitcode file and nothing more, which no compiler takes.
+//! let cut = b"BC\xc0\xde";
+//! assert!(is_bitcode(cut));
+//! assert!(code_object(&[Input::object("cut.bc", cut)]).is_err());
 //! ```
 
 mod build;
