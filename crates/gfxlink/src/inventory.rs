@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use gfxlink_abi::code_object::CodeObject;
+use gfxlink_abi::info;
 use gfxlink_abi::names::demangle;
 use gfxlink_inspect::kernel::{self, Kernel};
 use gfxlink_inspect::pattern::{NamePattern, without_signature};
@@ -59,7 +61,17 @@ pub(crate) struct Row<'a> {
 }
 
 pub(crate) fn read(paths: &[PathBuf], filter: &Filter) -> Scan<Vec<Kernel>> {
-    let scan = binaries::scan(paths, &filter.selection, |object| filter.kernels(object));
+    let awaits_link = AtomicBool::new(false);
+    let scan = binaries::scan(paths, &filter.selection, |object| {
+        let has_records = !object.is_linked() && object.section_named(info::SECTION).is_some();
+        awaits_link.fetch_or(has_records, Ordering::Relaxed);
+        filter.kernels(object)
+    });
+    if awaits_link.into_inner() {
+        terminal::note(
+            "a kernel that is not linked yet counts only its own body; `gfxlink why` adds its calls",
+        );
+    }
     if !scan.found.is_empty() && scan.found.iter().all(|(_, kernels)| kernels.is_empty()) {
         filter.explain_emptiness();
     }

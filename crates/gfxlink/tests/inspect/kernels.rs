@@ -101,6 +101,13 @@ fn the_table_puts_the_worst_first_with_its_next_step() {
 }
 
 #[test]
+fn figures_before_the_link_come_with_a_caveat() {
+    let folder = three_kernels();
+    assert!(folder.succeed("kernels input.o").err.contains("counts only its own body"));
+    assert_eq!(folder.succeed("kernels a.co").err, "");
+}
+
+#[test]
 fn rows_are_sorted_and_filtered() {
     let folder = three_kernels();
     let names =
