@@ -7,6 +7,7 @@ use gfxlink_abi::relocation::{Base, Type};
 use crate::diagnostic::{Cause, Diagnostic, Severity, quoted, text};
 use crate::graph::CallGraph;
 use crate::ids::{FileId, IdVec, NodeId};
+use crate::needs::Traits;
 use crate::options::Options;
 use crate::parse::symbols::{Place, Spot};
 use crate::program::Program;
@@ -51,8 +52,8 @@ impl Faults<'_, '_> {
             };
             report.add(severity, || self.describe(&places, severity));
         }
-        for &node in self.calls.components.reached() {
-            if !self.program.is_hub(node) && self.program.functions.get(node).1.needs.is_none() {
+        for (node, own) in self.calls.graph.own.entries() {
+            if own.traits.has(Traits::UNKNOWN) && self.calls.components.of(node).is_some() {
                 report.error(|| self.missing_record(node));
             }
         }

@@ -84,7 +84,7 @@ fn functions_behind_data(
                     }
                 }
                 Resolved::Bound(id) if seen_bounds.insert(id) => {
-                    let bound = Bound::named(program.symbols.table.globals[id].name);
+                    let bound = Bound::named(program.symbols.table.name(id));
                     let is_within = |&(file, index): &(FileId, u32)| {
                         let name = output_name(program.objects[file].section(index));
                         bound.is_some_and(|bound| bound.section == name)

@@ -57,6 +57,12 @@ impl<T: Copy + Ord> Lists<T> {
         Self { bounds, items: pairs.iter().map(|pair| pair.1).collect() }
     }
 
+    #[inline]
+    pub(crate) fn push_slice(&mut self, list: &[T]) {
+        self.items.extend_from_slice(list);
+        self.bounds.push(self.items.len() as u32);
+    }
+
     pub(crate) fn append(&mut self, other: &Self) {
         let shift = self.items.len() as u32;
         self.bounds.extend(other.bounds[1..].iter().map(|bound| bound + shift));

@@ -10,7 +10,7 @@ use crate::sites::Sites;
 
 /// Whether a defined global is in the dynamic symbol table.
 pub(crate) fn is_exported(symbols: &Symbols<'_>, options: &Options, id: GlobalId) -> bool {
-    let name = symbols.table.globals[id].name;
+    let name = symbols.table.name(id);
     symbols.visibility(id) != Visibility::Hidden
         && options.version_script.as_ref().is_none_or(|script| script.exports(name))
 }
@@ -44,7 +44,7 @@ pub(crate) fn collect_garbage(
         _ => None,
     };
     let named = options.roots.iter().filter_map(|name| symbols.table.find(name));
-    let exported = symbols.table.globals.ids().filter(|&id| is_exported(symbols, options, id));
+    let exported = symbols.table.definitions.ids().filter(|&id| is_exported(symbols, options, id));
     let mut pending: Vec<(FileId, u32)> = (named.chain(exported))
         .filter_map(|id| section_of(symbols.resolve_global(objects, id)))
         .collect();

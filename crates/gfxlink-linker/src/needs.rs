@@ -19,6 +19,9 @@ impl Traits {
     /// A use of an LDS variable or a named barrier.
     pub(crate) const LDS: Self = Self(1 << 7);
 
+    /// Code without a record.
+    pub(crate) const UNKNOWN: Self = Self(1 << 8);
+
     /// Whether it has any of these.
     #[inline]
     pub(crate) fn has(self, traits: Self) -> bool {

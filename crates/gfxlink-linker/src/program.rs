@@ -46,6 +46,14 @@ impl<'a> Program<'a> {
         self.live[file].get(section as usize) == Some(&true)
     }
 
+    /// From the table of globals where that has it, which is quicker than from the file.
+    #[inline]
+    pub(crate) fn symbol_name(&self, file: FileId, symbol: u32) -> &[u8] {
+        let object = &self.objects[file];
+        let global = self.symbols.global(file, object, symbol);
+        global.map_or_else(|| object.symbols.name(symbol), |id| self.symbols.table.name(id))
+    }
+
     /// The surviving kernels, in the order of the files and of their notes.
     pub(crate) fn roots(&self) -> Vec<Root> {
         let mut roots = Vec::new();

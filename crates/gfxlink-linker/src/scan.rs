@@ -85,7 +85,7 @@ pub(crate) fn scan<'a>(
     let Program { objects, symbols, .. } = program;
     let globals = symbols
         .table
-        .globals
+        .definitions
         .par_map(|id, _| referent(program, symbols.resolve_global(objects, id)));
     let scanned = objects.par_map(|file, _| Scanner::new(program, &globals, file).run());
     Ok(report.gather(scanned)?.into())

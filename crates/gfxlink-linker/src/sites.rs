@@ -192,7 +192,7 @@ fn check_local_names(
             continue;
         }
         let name = object.symbols.name(site.symbol);
-        let global = symbols.table.find(name).map(|id| symbols.table.globals[id].definition);
+        let global = symbols.table.find(name).map(|id| symbols.table.definitions[id]);
         let other = match global {
             Some(Definition::Symbol(file, _)) => Some(file),
             _ => promoted.insert(name, site.file),

@@ -86,7 +86,8 @@ pub(crate) fn build(
     for (functions, references) in program.functions.of_file.iter().zip(references.iter()) {
         let list = &functions.list;
         let first = graph.own.len();
-        graph.own.extend(list.iter().map(|function| function.needs.unwrap_or_default()));
+        let unknown = Needs { traits: Traits::UNKNOWN, ..Needs::default() };
+        graph.own.extend(list.iter().map(|function| function.needs.unwrap_or(unknown)));
         let mut uses = references.uses.clone();
         graph.uses.append(&Lists::from_pairs(list.len(), &mut uses));
         for (function, _) in uses {

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::table::{Definition, Global, Table};
+use super::table::{Definition, Table};
 use super::variables::{self, Variable};
 use crate::diagnostic::{Cause, Diagnostic, quoted};
 use crate::ids::{FileId, GlobalId, IdVec, VariableId};
@@ -20,14 +20,14 @@ pub(super) enum Strength {
 /// A file's offer to define a name.
 pub(super) struct Offer<'a> {
     pub(super) name: &'a [u8],
-    pub(super) hash: u64,
+    pub(super) hash: u32,
     pub(super) symbol: u32,
     pub(super) strength: Strength,
 }
 
 pub(super) struct Definitions<'s, 'a> {
     pub(super) objects: &'s Objects<'a>,
-    pub(super) table: Table<'a>,
+    pub(super) table: Table,
     pub(super) variables: IdVec<VariableId, Variable<'a>>,
     /// The largest alignment that any file gives each common symbol.
     pub(super) common_alignments: HashMap<GlobalId, u64>,
@@ -45,7 +45,7 @@ impl<'a> Definitions<'_, 'a> {
     ) -> GlobalId {
         let is_lds = offer.strength == Strength::Lds;
         let id = if is_lds && variables::is_file_local(offer.name) {
-            self.table.globals.add(Global { name: offer.name, definition: Definition::Missing })
+            self.table.add_private(offer.name)
         } else {
             self.table.intern(offer.name, offer.hash)
         };
@@ -56,7 +56,7 @@ impl<'a> Definitions<'_, 'a> {
             *align = object.symbols.alignment(offer.symbol).max(*align);
         }
         let offered = Definition::Symbol(file, offer.symbol);
-        let definition = &mut self.table.globals[id].definition;
+        let definition = &mut self.table.definitions[id];
         match *definition {
             Definition::Missing | Definition::Bound => {
                 self.strengths.push(offer.strength);

@@ -69,7 +69,7 @@ impl<'a> Bound<'a> {
 }
 
 pub(crate) struct Symbols<'a> {
-    pub(crate) table: Table<'a>,
+    pub(crate) table: Table,
     pub(crate) variables: IdVec<VariableId, Variable<'a>>,
     pub(crate) common_alignments: HashMap<GlobalId, u64>,
     /// The global behind each of a file's symbols that are not local.
@@ -99,7 +99,7 @@ impl Symbols<'_> {
     #[inline]
     pub(crate) fn wins(&self, file: FileId, object: &Object<'_>, symbol: u32) -> bool {
         self.global(file, object, symbol)
-            .is_none_or(|id| self.table.globals[id].definition == Definition::Symbol(file, symbol))
+            .is_none_or(|id| self.table.definitions[id] == Definition::Symbol(file, symbol))
     }
 
     pub(crate) fn visibility(&self, id: GlobalId) -> Visibility {
@@ -117,7 +117,7 @@ impl Symbols<'_> {
 
     #[inline]
     pub(crate) fn resolve_global(&self, objects: &Objects<'_>, id: GlobalId) -> Resolved {
-        match self.table.globals[id].definition {
+        match self.table.definitions[id] {
             Definition::Missing => Resolved::Undefined,
             Definition::Symbol(file, symbol) => self.as_placed(objects, file, symbol),
             Definition::Lds(variable) => Resolved::Lds(variable),
@@ -146,9 +146,10 @@ pub(crate) fn resolve<'a>(
     let hasher = NameHasher::default();
     let offers = objects.par_map(|file, object| offers(object, &kept[file], &hasher));
     let capacity = offers.iter().map(Vec::len).sum();
+    let name_bytes = offers.iter().flatten().map(|offer| offer.name.len()).sum();
     let mut definitions = Definitions {
         objects,
-        table: Table::new(hasher.clone(), capacity),
+        table: Table::new(hasher.clone(), capacity, name_bytes),
         variables: IdVec::default(),
         common_alignments: HashMap::new(),
         strengths: Vec::with_capacity(capacity).into(),
@@ -158,7 +159,7 @@ pub(crate) fn resolve<'a>(
         accepted.push(offers.iter().map(|offer| definitions.offer(file, offer, report)).collect());
     }
     let Definitions { table, variables, common_alignments, .. } = definitions;
-    let visibilities = table.globals.iter().map(|_| AtomicU8::new(0)).collect();
+    let visibilities = table.definitions.iter().map(|_| AtomicU8::new(0)).collect();
     let of_file = objects.par_map(|file, object| {
         bind(object, &table, offers[file].iter().zip(&accepted[file]), &visibilities)
     });
@@ -206,18 +207,22 @@ fn offers<'a>(object: &Object<'a>, kept: &[bool], hasher: &NameHasher) -> Vec<Of
 
 fn bind<'s>(
     object: &Object<'_>,
-    table: &Table<'_>,
+    table: &Table,
     offers: impl Iterator<Item = (&'s Offer<'s>, &'s GlobalId)>,
     visibilities: &IdVec<GlobalId, AtomicU8>,
 ) -> Vec<GlobalId> {
-    let mut offers = offers.peekable();
-    let global = |symbol| {
-        let offered = offers.next_if(|(offer, _)| offer.symbol == symbol).map(|(_, &id)| id);
-        let Some(id) = offered.or_else(|| table.find(object.symbols.name(symbol))) else {
-            return UNBOUND;
-        };
-        let visibility = match object.symbols.get(symbol).st_visibility() {
-            elf::STV_DEFAULT => return id,
+    let symbols = &object.symbols;
+    let mut ids = vec![UNBOUND; symbols.globals().len()];
+    offers.for_each(|(offer, &id)| ids[(offer.symbol - symbols.first_global) as usize] = id);
+    let mut names = Vec::with_capacity(ids.len());
+    let references = symbols.globals().zip(&ids).filter(|&(_, &id)| id == UNBOUND);
+    names.extend(references.map(|(symbol, _)| symbols.name(symbol)));
+    for (id, found) in ids.iter_mut().filter(|id| **id == UNBOUND).zip(table.find_all(&names)) {
+        *id = found.unwrap_or(UNBOUND);
+    }
+    for (symbol, &id) in symbols.globals().zip(&ids).filter(|&(_, &id)| id != UNBOUND) {
+        let visibility = match symbols.get(symbol).st_visibility() {
+            elf::STV_DEFAULT => continue,
             elf::STV_PROTECTED => Visibility::Protected,
             _ => Visibility::Hidden,
         };
@@ -225,9 +230,8 @@ fn bind<'s>(
         if visibilities[id].load(Relaxed) < visibility as u8 {
             visibilities[id].fetch_max(visibility as u8, Relaxed);
         }
-        id
-    };
-    object.symbols.globals().map(global).collect()
+    }
+    ids
 }
 
 /// Enters the names that no file defines. The linker defines a few of them.
@@ -248,7 +252,7 @@ fn add_unbound<'a>(objects: &Objects<'a>, hasher: &NameHasher, symbols: &mut Sym
             if id.index() == symbols.visibilities.len() {
                 symbols.visibilities.push(AtomicU8::new(Visibility::Hidden as u8));
                 if Bound::named(name).is_some_and(|bound| exists(bound.section)) {
-                    symbols.table.globals[*id].definition = Definition::Bound;
+                    symbols.table.definitions[*id] = Definition::Bound;
                 }
             }
         }

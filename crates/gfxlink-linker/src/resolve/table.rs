@@ -1,10 +1,15 @@
 //! The table of global names.
+//!
+//! Looking up references is the link's most random use of memory. So the table keeps its own copy
+//! of the names, close together, and looks up a file's references in steps: the cache misses of one
+//! step do not depend on each other, and the processor waits for many at once.
 
 use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 
-use crate::ids::{FileId, GlobalId, IdVec, VariableId};
+use crate::ids::{FileId, GlobalId, Id, IdVec, VariableId};
+use crate::lists::Lists;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Definition {
@@ -16,50 +21,86 @@ pub(crate) enum Definition {
     Bound,
 }
 
-pub(crate) struct Global<'a> {
-    pub(crate) name: &'a [u8],
-    pub(crate) definition: Definition,
-}
-
 /// Hashes names. Nothing that is written depends on its seed.
 #[derive(Clone, Default)]
 pub(super) struct NameHasher(foldhash::fast::RandomState);
 
 impl NameHasher {
     #[inline]
-    pub(super) fn hash(&self, name: &[u8]) -> u64 {
-        self.0.hash_one(name)
+    pub(super) fn hash(&self, name: &[u8]) -> u32 {
+        (self.0.hash_one(name) >> 16) as u32
     }
 }
 
-pub(crate) struct Table<'a> {
-    pub(crate) globals: IdVec<GlobalId, Global<'a>>,
-    by_name: HashTable<GlobalId>,
+/// The hash table wants variety in both the lowest and the highest bits.
+#[inline]
+fn widened(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+pub(crate) struct Table {
+    pub(crate) definitions: IdVec<GlobalId, Definition>,
+    names: Lists<u8>,
+    by_hash: HashTable<(u32, GlobalId)>,
     hasher: NameHasher,
 }
 
-impl<'a> Table<'a> {
-    pub(super) fn new(hasher: NameHasher, capacity: usize) -> Self {
-        let globals = Vec::with_capacity(capacity).into();
-        Self { globals, by_name: HashTable::with_capacity(capacity), hasher }
+impl Table {
+    pub(super) fn new(hasher: NameHasher, count: usize, name_bytes: usize) -> Self {
+        Self {
+            definitions: Vec::with_capacity(count).into(),
+            names: Lists::with_capacity(count, name_bytes),
+            by_hash: HashTable::with_capacity(count),
+            hasher,
+        }
     }
 
     #[inline]
+    pub(crate) fn name(&self, id: GlobalId) -> &[u8] {
+        self.names.get(id.index())
+    }
+
     pub(crate) fn find(&self, name: &[u8]) -> Option<GlobalId> {
-        self.by_name.find(self.hasher.hash(name), |&id| self.globals[id].name == name).copied()
+        self.find_hashed(name, self.hasher.hash(name))
+    }
+
+    #[inline]
+    fn find_hashed(&self, name: &[u8], hash: u32) -> Option<GlobalId> {
+        let is_it = |&(other, id): &(u32, GlobalId)| other == hash && self.name(id) == name;
+        self.by_hash.find(widened(hash), is_it).map(|&(_, id)| id)
+    }
+
+    pub(super) fn find_all(&self, names: &[&[u8]]) -> Vec<Option<GlobalId>> {
+        let hashes: Vec<_> = names.iter().map(|name| self.hasher.hash(name)).collect();
+        let likely = |&hash: &u32| self.by_hash.find(widened(hash), |e| e.0 == hash).map(|e| e.1);
+        let mut found: Vec<_> = hashes.iter().map(likely).collect();
+        let spellings: Vec<_> =
+            found.iter().map(|id| id.map_or(&[][..], |id| self.name(id))).collect();
+        // Reading both ends of each name brings them all into the cache together.
+        let ends = spellings.iter().filter_map(|name| Some(name.first()? ^ name.last()?));
+        std::hint::black_box(ends.fold(0, |all, ends| all ^ ends));
+        for (at, id) in found.iter_mut().enumerate() {
+            if spellings[at] != names[at] {
+                *id = self.find_hashed(names[at], hashes[at]);
+            }
+        }
+        found
+    }
+
+    /// A new, undefined entry that no lookup finds.
+    #[inline]
+    pub(super) fn add_private(&mut self, name: &[u8]) -> GlobalId {
+        self.names.push_slice(name);
+        self.definitions.add(Definition::Missing)
     }
 
     /// The entry for a name, new and undefined if there was none.
     #[inline]
-    pub(super) fn intern(&mut self, name: &'a [u8], hash: u64) -> GlobalId {
-        let Self { globals, by_name, hasher } = self;
-        let entry = by_name.entry(
-            hash,
-            |&id| globals[id].name == name,
-            |&id| hasher.hash(globals[id].name),
-        );
-        *entry
-            .or_insert_with(|| globals.add(Global { name, definition: Definition::Missing }))
-            .get()
+    pub(super) fn intern(&mut self, name: &[u8], hash: u32) -> GlobalId {
+        self.find_hashed(name, hash).unwrap_or_else(|| {
+            let id = self.add_private(name);
+            self.by_hash.insert_unique(widened(hash), (hash, id), |&(hash, _)| widened(hash));
+            id
+        })
     }
 }

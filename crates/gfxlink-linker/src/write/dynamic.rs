@@ -28,7 +28,7 @@ pub(super) struct Got {
 impl Got {
     pub(super) fn new(analysis: &Analysis<'_>) -> Self {
         let program = &analysis.program;
-        let of_global = IdVec::filled(NO_SLOT, program.symbols.table.globals.len());
+        let of_global = IdVec::filled(NO_SLOT, program.symbols.table.definitions.len());
         let mut got = Self { slots: Vec::new(), of_global, of_local: HashMap::new() };
         for (file, references) in analysis.references.entries() {
             for &symbol in &references.got_symbols {

@@ -32,8 +32,8 @@ impl Values {
     pub(super) fn new(analysis: &Analysis<'_>, layout: &Layout<'_>) -> Self {
         let (objects, symbols) = (&analysis.program.objects, &analysis.program.symbols);
         let globals =
-            symbols.table.globals.par_map(|id, global| match symbols.resolve_global(objects, id) {
-                Resolved::Bound(_) => Value::Number(bound(layout, global.name).1),
+            symbols.table.definitions.par_map(|id, _| match symbols.resolve_global(objects, id) {
+                Resolved::Bound(_) => Value::Number(bound(layout, symbols.table.name(id)).1),
                 resolved => value(layout, resolved),
             });
         Self { globals, got_address: layout.address_of(Made::Got) }

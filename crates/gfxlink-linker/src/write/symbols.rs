@@ -54,12 +54,13 @@ impl SymbolLists {
             }
         }
         // Undefined names are entered last.
-        let globals = analysis.program.symbols.table.globals.iter().rev();
+        let table = &analysis.program.symbols.table;
+        let globals = table.definitions.entries().rev();
         let unbound =
-            globals.take_while(|g| matches!(g.definition, Definition::Missing | Definition::Bound));
-        let bounds = unbound
-            .filter(|g| g.definition == Definition::Bound && analysis.options.strip < Strip::All);
-        Self { of_file, bounds: bounds.map(|global| [global.name, b"\0"].concat()).collect() }
+            globals.take_while(|g| matches!(g.1, Definition::Missing | Definition::Bound));
+        let bounds =
+            unbound.filter(|g| *g.1 == Definition::Bound && analysis.options.strip < Strip::All);
+        Self { of_file, bounds: bounds.map(|(id, _)| [table.name(id), b"\0"].concat()).collect() }
     }
 
     fn lists(&self, scope: Scope) -> impl Iterator<Item = (FileId, &List)> {
@@ -153,7 +154,7 @@ fn choose(analysis: &Analysis<'_>, file: FileId) -> FileLists {
             continue;
         }
         let (name, global) =
-            (object.symbols.name(symbol), program.symbols.global(file, object, symbol));
+            (program.symbol_name(file, symbol), program.symbols.global(file, object, symbol));
         // The runtime fails a module if it cannot find the descriptor of a kernel that is listed.
         let scope = if survives.is_some()
             || global.is_some_and(|id| is_exported(&program.symbols, options, id))
@@ -219,7 +220,7 @@ impl Image<'_, '_> {
 
     pub(super) fn render_names(&self, file: FileId, scope: Scope, out: &mut Vec<u8>) {
         for &symbol in &self.symbols.of_file[file].by_scope[scope as usize].symbols {
-            out.extend_from_slice(self.analysis.program.objects[file].symbols.name(symbol));
+            out.extend_from_slice(self.analysis.program.symbol_name(file, symbol));
             out.push(0);
         }
     }
@@ -259,7 +260,7 @@ impl Image<'_, '_> {
                 (elf::SymbolInfo::new(binding, kind), elf::SymbolOther(visibility.0));
             let size = object.symbols.size(symbol);
             out.extend_from_slice(pod::bytes_of(&entry(name_at, info, other, place, size)));
-            name_at += object.symbols.name(symbol).len() as u64 + 1;
+            name_at += program.symbol_name(file, symbol).len() as u64 + 1;
         }
     }
 }
