@@ -5,13 +5,11 @@ use hashbrown::HashSet;
 
 use crate::diagnostic::{Cause, Diagnostic, quoted};
 use crate::ids::{FileId, IdVec, NodeId};
-use crate::layout::output_name;
-use crate::parse::relocation::Relocation;
-use crate::parse::sections::{Role, Section};
-use crate::parse::symbols::Spot;
+use crate::parse::sections::Role;
+use crate::parse::symbols::{Place, Spot};
+use crate::pointers::functions_behind_data;
 use crate::program::{Program, Root};
 use crate::report::Report;
-use crate::resolve::{Bound, Resolved};
 use crate::scan::References;
 
 pub(crate) const REMEDY: &str = "compile it with clang 23 or later and -mllvm \
@@ -42,61 +40,8 @@ pub(crate) fn pointed_to(
     if references.entries().any(|(file, found)| is_closed(file) && !found.mentioned.is_empty())
         && open().any(|(_, file)| !file.indirect_calls.is_empty())
     {
-        nodes.extend(functions_behind_data(program, open().map(|(file, _)| file)));
+        nodes.extend(functions_behind_data(program, open().map(|(file, _)| file), |_| true));
     }
-    nodes
-}
-
-/// The functions in the data of these files, and in all data that they refer to, however remotely.
-fn functions_behind_data(
-    program: &Program<'_>,
-    files: impl Iterator<Item = FileId>,
-) -> Vec<NodeId> {
-    let live_sections = |file: FileId| {
-        let sections = (0..).zip(&program.objects[file].sections);
-        let followed = move |&(index, section): &(u32, &Section<'_>)| {
-            program.is_live(file, index) && section.role.is_loaded() && section.role != Role::Frames
-        };
-        sections.filter(followed).map(move |(index, _)| (file, index))
-    };
-    let mut pending: Vec<_> = files.flat_map(live_sections).collect();
-    let (mut seen, mut seen_bounds): (HashSet<_>, _) =
-        (pending.iter().copied().collect(), HashSet::new());
-    let mut nodes = Vec::new();
-    while let Some((file, index)) = pending.pop() {
-        let (object, section) = (&program.objects[file], program.objects[file].section(index));
-        let read = |raw| Relocation::read(raw, section.bytes.len(), object.symbols.len()).ok();
-        let is_pointer = |relocation: &Relocation| {
-            program
-                .entry_field_at(file, Spot { section: index, offset: relocation.offset })
-                .is_none()
-        };
-        for relocation in section.relocations.iter().filter_map(read).filter(is_pointer) {
-            match program.resolve(file, relocation.symbol) {
-                Resolved::In(file, spot) if !program.is_live(file, spot.section) => {}
-                Resolved::In(file, spot) => {
-                    match program.objects[file].section(spot.section).role {
-                        Role::Code if section.role == Role::Code => {}
-                        Role::Code => {
-                            nodes.push(program.functions.at(file, spot.plus(relocation.addend)))
-                        }
-                        _ => pending.extend(Some((file, spot.section)).filter(|&s| seen.insert(s))),
-                    }
-                }
-                Resolved::Bound(id) if seen_bounds.insert(id) => {
-                    let bound = Bound::named(program.symbols.table.name(id));
-                    let is_within = |&(file, index): &(FileId, u32)| {
-                        let name = output_name(program.objects[file].section(index));
-                        bound.is_some_and(|bound| bound.section == name)
-                    };
-                    let all = program.objects.ids().flat_map(live_sections);
-                    pending.extend(all.filter(is_within).filter(|&section| seen.insert(section)));
-                }
-                _ => {}
-            }
-        }
-    }
-    nodes.retain(|&node| !program.functions.get(node).1.is_kernel);
     nodes
 }
 
@@ -128,9 +73,16 @@ pub(crate) fn check(
     for index in (0..functions.list.len() as u32).filter(|&index| is_unrecorded(index)) {
         for &callee in references.callees.get(index as usize).iter().filter(|n| is_outside(n)) {
             let (caller, place) = (name(functions.node(index)), program.file_name(callee));
+            let symbol = program.function_name(callee);
+            let has_own = object.symbols.globals().any(|own| {
+                object.symbols.place(own) != Place::Undefined
+                    && object.symbols.name(own) == symbol.as_bytes()
+            });
+            let is_replaced = has_own && functions.index_of(callee).is_none();
+            let replacing = if is_replaced { ", which replaces its own copy" } else { "" };
             let callee = name(callee);
             refuse(format!(
-                "{caller} in {} has no record, but calls {callee} in {place}",
+                "{caller} in {} has no record, but calls {callee} in {place}{replacing}",
                 object.name
             ));
         }
@@ -144,16 +96,16 @@ pub(crate) fn check(
             refuse(format!("{user} in {} has no record, but uses {variable} in LDS", object.name));
         }
     }
-    if object.is_finished() {
-        let mut behind = functions_behind_data(program, [file].into_iter());
-        behind.sort_unstable();
-        behind.dedup();
-        for callee in behind.into_iter().filter(is_outside) {
-            let (callee, place) = (name(callee), program.file_name(callee));
-            refuse(format!(
-                "{} has no records, but its kernels can call {callee} in {place} through a pointer",
-                object.name
-            ));
-        }
+    // The host can hand a kernel any table of a file that was built as a whole.
+    let is_start = |spot: Spot| match object.section(spot.section).role {
+        Role::Code => is_unrecorded(functions.owner(functions.containing(spot))),
+        _ => object.is_finished(),
+    };
+    for callee in functions_behind_data(program, [file], is_start).into_iter().filter(is_outside) {
+        let (callee, place) = (name(callee), program.file_name(callee));
+        refuse(format!(
+            "a kernel without a record in {} can call {callee} in {place} through a pointer",
+            object.name
+        ));
     }
 }

@@ -9,6 +9,7 @@ use object::elf;
 use crate::diagnostic::Diagnostic;
 use crate::ids::{FileId, Id, IdVec, NodeId};
 use crate::needs::{Needs, Traits};
+use crate::parse::records::{Link, Record};
 use crate::parse::sections::Role;
 use crate::parse::symbols::{Place, Spot};
 use crate::parse::{Object, Objects, frames};
@@ -191,7 +192,7 @@ fn starts(
             });
         }
     }
-    let printf = if object.metadata.printf_formats.is_empty() { Traits(0) } else { Traits::PRINTF };
+    let may_print = printing_test(object);
     for record in &object.records.list {
         let (Some(needs), Place::Section(spot)) =
             (record.needs, table.place(record.function.symbol))
@@ -203,11 +204,28 @@ fn starts(
             let place = object.describe(start);
             return Err(object.damaged(format!("a record describes {place}, which is not code")));
         }
+        let printf = if may_print(record) { Traits::PRINTF } else { Traits::default() };
         let needs = Some(Needs { traits: needs.traits | printf, ..needs });
         starts.push(Function { needs, ..Function::at(start) });
     }
     starts.extend(sites.iter().map(|site| Function { is_kernel: true, ..Function::at(site.code) }));
     Ok(starts)
+}
+
+/// OpenCL's `printf` calls an allocator. Where that is in another file it cannot have been inlined,
+/// so its callers are all that print. Otherwise any function of a file with formats may.
+fn printing_test<'s>(object: &'s Object<'_>) -> impl Fn(&Record) -> bool + 's {
+    let (table, metadata) = (&object.symbols, &object.metadata);
+    let is_allocator = |&symbol: &u32| {
+        table.place(symbol) == Place::Undefined && table.name(symbol) == b"__printf_alloc"
+    };
+    let allocator =
+        metadata.has_numbered_formats().then(|| table.globals().find(is_allocator)).flatten();
+    move |record| match allocator {
+        Some(allocator) => (object.records.links(record).iter())
+            .any(|link| matches!(link, Link::Call(callee) if callee.symbol == allocator)),
+        None => !metadata.printf_formats.is_empty(),
+    }
 }
 
 fn divide(mut starts: Vec<Function>) -> Vec<Function> {

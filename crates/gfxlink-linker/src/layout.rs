@@ -6,7 +6,7 @@
 use gfxlink_abi::descriptor::Descriptor;
 use hashbrown::{HashMap, HashSet};
 
-use crate::diagnostic::{Cause, Diagnostic};
+use crate::diagnostic::{Cause, Diagnostic, text};
 use crate::ids::{FileId, IdVec};
 use crate::limits;
 use crate::parse::sections::{Role, Section};
@@ -169,14 +169,7 @@ impl<'a> Layout<'a> {
             made.iter().map(|&(made, size)| OutputSection::made(made, size)).collect();
         sections.extend(gather(program));
         sections.sort_by_key(|section| section.role);
-        if sections.len() > limits::OUTPUT_SECTIONS {
-            let (count, limit) = (sections.len(), limits::OUTPUT_SECTIONS);
-            let message =
-                format!("the output would have {count} sections, and the limit is {limit}");
-            return Err(Diagnostic::new(Cause::Limit, message)
-                .help("use fewer section names")
-                .into());
-        }
+        check(program, &sections)?;
         let placed =
             program.objects.iter().map(|o| vec![Placed::default(); o.sections.len()]).collect();
         let mut layout = Self { sections: Vec::new(), placed, end: HEADERS_SIZE };
@@ -192,7 +185,7 @@ impl<'a> Layout<'a> {
                 layout.placed[file][index as usize] =
                     Placed { number, address: section.address + offset };
                 section.size = offset + size;
-                content += if section.role == Role::Zeroed { 0 } else { size };
+                content += size.min(program.objects[file].section(index).bytes.len() as u64);
                 if section.size > limits::SECTION_BYTES {
                     return Err(too_large(
                         program.objects[file].name,
@@ -263,6 +256,20 @@ impl<'a> Layout<'a> {
     }
 }
 
+fn check(program: &Program<'_>, sections: &[OutputSection<'_>]) -> Result<(), Box<Diagnostic>> {
+    if sections.len() > limits::OUTPUT_SECTIONS {
+        let (count, limit) = (sections.len(), limits::OUTPUT_SECTIONS);
+        let message = format!("the output would have {count} sections, and the limit is {limit}");
+        return Err(Diagnostic::new(Cause::Limit, message).help("use fewer section names").into());
+    }
+    let mut names = HashSet::new();
+    let mut bounded = sections.iter().filter(|s| s.role.is_loaded() && !s.name.starts_with(b"."));
+    let Some(section) = bounded.find(|section| !names.insert(section.name)) else { return Ok(()) };
+    let (name, file) = (text(section.name), program.objects[section.members[0].0].name);
+    let message = format!("section {name} holds code in one place and data in another");
+    Err(Diagnostic::in_file(Cause::BadInput, file, message).help("rename one").into())
+}
+
 fn too_large(subject: &str, what: &str) -> Box<Diagnostic> {
     Diagnostic::in_file(Cause::Limit, subject, what).into()
 }
@@ -278,10 +285,17 @@ fn gather<'a>(program: &Program<'a>) -> Vec<OutputSection<'a>> {
                 continue;
             }
             let name = output_name(section);
-            let output = *by_name.entry((name, section.role)).or_insert_with(|| {
+            // `__start_NAME` needs one section, though files differ on whether NAME is writable.
+            let is_variables = matches!(section.role, Role::ReadOnly | Role::Data | Role::Zeroed);
+            let class =
+                if is_variables && !name.starts_with(b".") { Role::Data } else { section.role };
+            let output = *by_name.entry((name, class)).or_insert_with(|| {
                 sections.push(OutputSection::new(name, section.role));
                 sections.len() - 1
             });
+            if sections[output].role != section.role {
+                sections[output].role = class;
+            }
             sections[output].members.push((file, index));
         }
     }

@@ -39,6 +39,7 @@ mod needs;
 mod options;
 mod parallel;
 mod parse;
+mod pointers;
 mod program;
 mod report;
 mod resolve;

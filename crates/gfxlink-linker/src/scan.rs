@@ -16,10 +16,11 @@ use crate::program::Program;
 use crate::report::Report;
 use crate::resolve::Resolved;
 
-/// In code, an addend includes the distance from the result of `s_getpc` to the field.
-const PC_DISTANCE: i64 = 4;
-/// gfx12 puts one or two more instructions between the two.
-const GFX12_PC_DISTANCES: [i64; 3] = [4, 8, 12];
+/// In code, an addend includes the distance from the result of `s_getpc` to the field, unless an
+/// instruction of its own adds that. The likeliest is first.
+const PC_DISTANCES: &[i64] = &[4, 0];
+/// gfx12 puts up to two more instructions between the two.
+const GFX12_PC_DISTANCES: &[i64] = &[4, 8, 12, 0];
 
 /// What a symbol refers to, as far as the call graph cares.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -262,8 +263,12 @@ impl<'s, 'a> Scanner<'s, 'a> {
                 (Base::Got, _) => self.mention(function, symbol, 0, true),
                 (Base::Relative, Part::Branch) => self.mention(function, symbol, addend, false),
                 (Base::Relative, _) => {
-                    let distance = addend.wrapping_sub(self.pc_distance(function, symbol, addend));
-                    self.mention(function, symbol, distance, true);
+                    self.mention(
+                        function,
+                        symbol,
+                        self.past_symbol(function, symbol, addend),
+                        true,
+                    );
                 }
                 _ => self.mention(function, symbol, addend, true),
             },
@@ -271,28 +276,46 @@ impl<'s, 'a> Scanner<'s, 'a> {
         }
     }
 
-    /// Of the distances that the processor's code has, the one that leads to a function's start,
-    /// and by preference to one that is known to be called.
+    /// How far past its symbol a reference relative to `s_getpc` points. Of the distances that the
+    /// addend may include, the right one leads to a function's start, most likely a listed callee's.
     #[inline]
-    fn pc_distance(&self, function: u32, symbol: u32, addend: i64) -> i64 {
-        if addend == PC_DISTANCE || self.program.platform.processor().generation() < 12 {
-            return PC_DISTANCE;
+    fn past_symbol(&self, function: u32, symbol: u32, addend: i64) -> i64 {
+        let is_gfx12 = self.program.platform.processor().generation() >= 12;
+        let distances = if is_gfx12 { GFX12_PC_DISTANCES } else { PC_DISTANCES };
+        if distances.contains(&addend) && self.is_named(symbol) {
+            return 0;
         }
-        let Resolved::In(file, spot) = self.program.resolve(self.file, symbol) else {
-            return PC_DISTANCE;
-        };
+        let Resolved::In(file, spot) = self.program.resolve(self.file, symbol) else { return 0 };
         let functions = &self.program.functions.of_file[file];
         let callees = self.found.callees.get(function as usize);
-        let rank = |distance: &i64| {
-            let start = functions.starting_at(spot.plus(addend.wrapping_sub(*distance)));
-            let is_called = start.is_some_and(|index| callees.contains(&functions.node(index)));
-            (!is_called, start.is_none(), *distance != addend)
+        let rank = |&offset: &i64| {
+            let start = functions.starting_at(spot.plus(offset)).map(|index| functions.node(index));
+            (start.is_none_or(|node| callees.binary_search(&node).is_err()), start.is_none())
         };
-        GFX12_PC_DISTANCES.into_iter().min_by_key(rank).unwrap_or(PC_DISTANCE)
+        distances
+            .iter()
+            .map(|distance| addend.wrapping_sub(*distance))
+            .min_by_key(rank)
+            .unwrap_or(0)
+    }
+
+    /// Whether a symbol stands for a function, and not just for the start of a section.
+    #[inline]
+    fn is_named(&self, symbol: u32) -> bool {
+        symbol >= self.object.symbols.first_global
+            || self.object.symbols.get(symbol).st_type() != object::elf::STT_SECTION
     }
 
     #[inline]
     fn mention(&mut self, function: u32, symbol: u32, distance: i64, takes_address: bool) {
+        if distance != 0
+            && takes_address
+            && self.is_named(symbol)
+            && self.referents[symbol as usize] != Referent::Function(self.functions.node(function))
+        {
+            // Code may take the addend off again, so the function that is named counts as well.
+            self.mention(function, symbol, 0, true);
+        }
         let Referent::Function(node) = self.target(symbol, distance) else { return };
         if self.found.callees.get(function as usize).binary_search(&node).is_ok() {
             return;
@@ -312,16 +335,15 @@ impl<'s, 'a> Scanner<'s, 'a> {
             return;
         }
         self.check(Source::Data(spot), spot, relocation);
-        let distance = if relocation.kind.base() == Base::Got { 0 } else { relocation.addend };
-        if let Referent::Function(node) = self.target(relocation.symbol, distance) {
-            self.found.mentioned.push(node);
-        }
-        // The addend of a relative pointer may hold its distance from the start of its table.
-        if relocation.kind.base() == Base::Relative
-            && relocation.symbol >= self.object.symbols.first_global
-            && let Referent::Function(node) = self.referents[relocation.symbol as usize]
-        {
-            self.found.mentioned.push(node);
+        // The addend of a named relative pointer is its distance from the start of its table.
+        let (base, is_named) = (relocation.kind.base(), self.is_named(relocation.symbol));
+        let is_displaced = base == Base::Absolute || base == Base::Relative && !is_named;
+        for distance in [is_named.then_some(0), is_displaced.then_some(relocation.addend)] {
+            if let Some(Referent::Function(node)) =
+                distance.map(|d| self.target(relocation.symbol, d))
+            {
+                self.found.mentioned.push(node);
+            }
         }
     }
 

@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 
 use gfxlink_abi::occupancy::occupancy;
-use hashbrown::HashMap;
-use object::elf;
+use hashbrown::{HashMap, HashSet};
 
 use super::Subject;
 use crate::Analysis;
@@ -16,6 +15,7 @@ use crate::parse::Object;
 use crate::parse::symbols::Place;
 use crate::report::Report;
 use crate::resolve::variables::{BARRIER_SIZE, VariableKind};
+use crate::sites::Site;
 
 /// How many of a kernel's variables are shown, largest first.
 const SHOWN: usize = 4;
@@ -132,6 +132,7 @@ pub(super) fn check_barrier_names(analysis: &Analysis<'_>, report: &mut Report) 
     if !program.platform.processor().has_named_barriers() {
         return;
     }
+    let has_hash = program.objects.par_map(|file, o| has_strong_global(o, &program.sites[file]));
     let mut users = HashMap::<VariableId, Vec<_>>::new();
     for (file, found) in references.entries() {
         for &(function, id) in &found.uses {
@@ -145,8 +146,7 @@ pub(super) fn check_barrier_names(analysis: &Analysis<'_>, report: &mut Report) 
     }
     for (id, variable) in program.symbols.variables.entries() {
         let Some(files) = users.get(&id).filter(|files| files.len() > 1) else { continue };
-        let Some(at) = files.iter().position(|&file| !has_strong_global(&program.objects[file]))
-        else {
+        let Some(at) = files.iter().position(|&file| !has_hash[file]) else {
             continue;
         };
         let [plain, other] = [at, usize::from(at == 0)].map(|at| program.objects[files[at]].name);
@@ -164,12 +164,12 @@ pub(super) fn check_barrier_names(analysis: &Analysis<'_>, report: &mut Report) 
     }
 }
 
-fn has_strong_global(object: &Object<'_>) -> bool {
-    let in_group = |section: u32| {
-        object.groups.iter().flat_map(|g| g.members()).any(|m| m == section as usize)
-    };
-    object.symbols.globals().any(|symbol| {
-        object.symbols.get(symbol).st_bind() == elf::STB_GLOBAL
-            && matches!(object.symbols.place(symbol), Place::Section(spot) if !in_group(spot.section))
+/// A descriptor lies outside its kernel's group, but the compiler never counted it.
+fn has_strong_global(object: &Object<'_>, sites: &[Site]) -> bool {
+    let grouped: HashSet<_> = object.groups.iter().flat_map(|group| group.members()).collect();
+    let descriptors: HashSet<_> = sites.iter().map(|site| site.symbol).collect();
+    object.symbols.globals().filter(|symbol| !descriptors.contains(symbol)).any(|symbol| {
+        let Place::Section(spot) = object.symbols.place(symbol) else { return false };
+        !object.symbols.is_weak(symbol) && !grouped.contains(&(spot.section as usize))
     })
 }

@@ -43,6 +43,9 @@ fn file_header(bytes: &[u8]) -> Result<&FileHeader64<LE>, Damage> {
     if bytes.starts_with(b"BC\xc0\xde") {
         return Err("this is LLVM bitcode, which must be compiled before it is linked".into());
     }
+    if bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") || bytes.starts_with(b"CCOB") {
+        return Err("this is an offload bundle; compile with --no-gpu-bundle-output".into());
+    }
     if !bytes.starts_with(MAGIC) {
         return Err("not an ELF object".into());
     }
@@ -76,6 +79,11 @@ pub(super) fn read(file: &[u8]) -> Result<(Header, SectionTable<'_>), Damage> {
     }
     let table = section_table(file, header)?;
     Ok((Header { code_object_version, e_flags: header.e_flags.get(LE).0 }, table))
+}
+
+/// The section table alone, of an object that may be unfit to link.
+pub(super) fn read_table(file: &[u8]) -> Result<SectionTable<'_>, Damage> {
+    section_table(file, file_header(file)?)
 }
 
 fn section_table<'a>(

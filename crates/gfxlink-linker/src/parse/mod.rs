@@ -84,10 +84,12 @@ pub(crate) fn objects<'a>(
     })
 }
 
-/// The symbols of an object, without the work of reading the rest.
-pub(crate) fn symbols_only(bytes: &[u8]) -> Result<SymbolTable<'_>, Damage> {
-    let (_, table) = header::read(bytes)?;
-    SymbolTable::read(&table, &mut sections::read(&table, true)?)
+/// An object's global symbols with their names. The rest of it need not be fit to link.
+pub(crate) fn globals(
+    bytes: &[u8],
+) -> Result<impl Iterator<Item = (&[u8], &symbols::Symbol)>, Damage> {
+    let symbols = SymbolTable::unchecked(&header::read_table(bytes)?)?;
+    Ok(symbols.globals().map(move |index| (symbols.name(index), symbols.get(index))))
 }
 
 /// The text at an offset of a string table.

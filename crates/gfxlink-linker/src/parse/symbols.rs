@@ -53,14 +53,12 @@ pub(crate) struct SymbolTable<'a> {
 }
 
 impl<'a> SymbolTable<'a> {
-    pub(super) fn read(
-        table: &SectionTable<'a>,
-        sections: &mut Vec<Section<'a>>,
-    ) -> Result<Self, Damage> {
+    /// Only its symbols' names and raw fields may be used.
+    pub(super) fn unchecked(table: &SectionTable<'a>) -> Result<Self, Damage> {
         let find = |kind| table.headers.iter().position(|header| header.sh_type.get(LE) == kind);
         let Some(index) = find(elf::SHT_SYMTAB) else { return Ok(Self::default()) };
         let (header, all) = (&table.headers[index], table.array(index)?);
-        let mut symbols = Self {
+        let symbols = Self {
             all,
             names: table.bytes(header.sh_link.get(LE) as usize)?,
             extended_sections: find(elf::SHT_SYMTAB_SHNDX)
@@ -72,7 +70,15 @@ impl<'a> SymbolTable<'a> {
         if symbols.names.last() != Some(&0) {
             return Err("the table of symbol names has no end".into());
         }
-        for index in 0..all.len() as u32 {
+        Ok(symbols)
+    }
+
+    pub(super) fn read(
+        table: &SectionTable<'a>,
+        sections: &mut Vec<Section<'a>>,
+    ) -> Result<Self, Damage> {
+        let mut symbols = Self::unchecked(table)?;
+        for index in 0..symbols.len() as u32 {
             if let Err(damage) = symbols.check(index, table.headers.len(), sections) {
                 return Err(format!("symbol {index}, {}: {damage}", quoted(symbols.name(index))));
             }

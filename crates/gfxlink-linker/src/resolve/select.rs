@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use hashbrown::{HashMap, HashSet};
-
-use crate::parse::symbols::Place;
 use crate::{Input, parallel, parse};
+use gfxlink_abi::relocation::SHN_AMDGPU_LDS;
+use hashbrown::{HashMap, HashSet};
+use object::{LittleEndian, elf};
 
 /// An object or a bitcode file, as far as [`select`] looks at it.
 #[derive(Clone, Debug, Default)]
@@ -19,19 +19,19 @@ pub struct Unit<'a> {
 }
 
 impl<'a> Unit<'a> {
-    /// The names of an object. A member that is no AMD GPU object has none. A damaged one is not
-    /// lazy, so that the link reports it.
+    /// The names of an object. A member that is no AMD GPU object has none. One whose names
+    /// cannot be read is not lazy, so that the link reports it.
     pub fn of_object(input: &Input<'a>) -> Self {
         let mut unit = Self { lazy: input.is_lazy(), ..Self::default() };
-        let Ok(symbols) = parse::symbols_only(input.bytes()) else {
+        let Ok(globals) = parse::globals(input.bytes()) else {
             unit.lazy &= !parse::is_amdgpu_object(input.bytes());
             return unit;
         };
-        for index in symbols.globals() {
-            match symbols.place(index) {
-                Place::Undefined if !symbols.is_weak(index) => unit.needs.push(symbols.name(index)),
-                Place::Undefined | Place::Lds => {}
-                Place::Absolute(_) | Place::Section(_) => unit.defines.push(symbols.name(index)),
+        for (name, symbol) in globals {
+            match symbol.st_shndx.get(LittleEndian) {
+                elf::SHN_UNDEF if symbol.st_bind() != elf::STB_WEAK => unit.needs.push(name),
+                elf::SHN_UNDEF | elf::SymbolSection(SHN_AMDGPU_LDS) => {}
+                _ => unit.defines.push(name),
             }
         }
         unit

@@ -99,6 +99,10 @@ impl Image<'_, '_> {
         let bytes = &mut out[start..];
         self.patch_descriptors(file, index, bytes);
         let address = self.layout.placed[file][index as usize].address;
+        // Fetched in a loop of their own, the values' cache misses overlap.
+        let globals = self.analysis.program.symbols.globals_of(file);
+        let fetched = if globals.len() <= section.relocations.len() { globals } else { &[] };
+        let fetched: Vec<_> = fetched.iter().map(|&id| self.values.globals[id]).collect();
         for raw in section.relocations {
             let relocation = Relocation::read(raw, section.bytes.len(), object.symbols.len())
                 .map_err(|damage| {
@@ -116,7 +120,10 @@ impl Image<'_, '_> {
                 Role::Frames if let Place::Section(own) = object.symbols.place(symbol) => {
                     value(&self.layout, Resolved::In(file, own))
                 }
-                _ => self.value(file, symbol),
+                _ => match fetched.get(symbol.wrapping_sub(object.symbols.first_global) as usize) {
+                    Some(&value) => value,
+                    None => self.value(file, symbol),
+                },
             };
             let field = &mut bytes[offset as usize..];
             let target = match (kind.base(), target) {

@@ -32,11 +32,15 @@ fn a_self_contained_file_links_unchanged_beside_others() {
 
 #[test]
 fn a_variable_may_be_shared() {
-    let user = object([Function::kernel("old").mentions("counter")]).finished();
-    let owner = object([Function::new("f")])
-        .with(Data::new("counter"))
-        .with(Data::new("t").section(".rodata").pointer("f"));
-    assert_eq!(link(&[user, owner]).kernels.len(), 1);
+    let user = || object([Function::kernel("user").mentions("counter").calls_pointer("v")]);
+    // A table lies beside the variable, in the same section.
+    let owner = || ordinary().with(Data::new("counter").bytes(&[0; 4]));
+    let recorded_owner = object([Function::new("f")])
+        .with(Data::new("counter").bytes(&[0; 8]))
+        .with(Data::new("t").pointer("f"));
+    assert_eq!(link(&[user().finished(), recorded_owner]).kernels.len(), 1);
+    assert_eq!(link(&[user().finished(), owner()]).kernels.len(), 2);
+    assert_eq!(link(&[user(), owner()]).kernels.len(), 2);
 }
 
 #[test]
@@ -75,7 +79,7 @@ fn its_call_to_another_files_copy_of_an_inline_function_is_refused() {
     };
     assert_says(
         &refusal(&[file("a"), file("b")], Cause::MissingRecord),
-        &["`b` in 1.o", "`f` in 0.o"],
+        &["`b` in 1.o", "`f` in 0.o, which replaces its own copy"],
     );
 }
 
@@ -97,6 +101,18 @@ fn pointers_do_not_carry_calls_across() {
     let constructor =
         object([Function::new("f")]).with(Data::new("entry").section(".init_array").pointer("f"));
     refusal(&[runner, constructor], Cause::MissingRecord);
+}
+
+#[test]
+fn a_record_for_another_function_does_not_excuse_a_kernel() {
+    let hooks = || object([Function::new("f")]).with(Data::new("hook").pointer("f"));
+    let kernel = || Function::kernel("old").unrecorded();
+    link(&[object([kernel(), Function::new("other").mentions("hook")]), hooks()]);
+    let error = refusal(
+        &[object([kernel().mentions("hook"), Function::new("other")]), hooks()],
+        Cause::MissingRecord,
+    );
+    assert_says(&error, &["`f` in 1.o through a pointer"]);
 }
 
 #[test]

@@ -218,6 +218,15 @@ fn a_barrier_of_a_file_without_strong_globals_is_ambiguous() {
 }
 
 #[test]
+fn a_descriptor_is_no_strong_global() {
+    let file = |name| {
+        let kernel = Function::kernel(name).linkage(Linkage::Grouped).uses(&barrier("b"));
+        object_for("gfx1250", [kernel]).lds(&barrier("b"), 16, 4)
+    };
+    refusal(&[file("one"), file("two")], Cause::Barriers);
+}
+
+#[test]
 fn the_number_of_shared_variables_has_a_limit() {
     let names: Vec<_> = (0..32769).map(|at| format!("v{at}")).collect();
     let user = names.iter().fold(Function::new("f"), |function, name| function.uses(name));

@@ -106,6 +106,16 @@ fn constructors_are_sorted_by_priority_with_unnumbered_last() {
 }
 
 #[test]
+fn bounds_cover_a_section_that_is_writable_in_only_some_files() {
+    let entry = |name, byte| Data::new(name).section("registry").bytes(&[byte; 8]);
+    let kernel = Function::kernel("k").mentions("__start_registry").mentions("__stop_registry");
+    let linked = link(&[object([entry("a", 1).read_only()]), object([entry("b", 2)]).with(kernel)]);
+    let loaded = Loaded::new(&linked.bytes);
+    let [start, stop] = [0, 24].map(|at| loaded.computed(loaded.address("k") + at));
+    assert_eq!((stop - start, loaded.read(start + 7)), (16, [1, 2]));
+}
+
+#[test]
 fn frames_of_dropped_code_are_dropped() {
     let file =
         |own: &str| object([Function::new("inline").linkage(Linkage::Inline), Function::new(own)]);

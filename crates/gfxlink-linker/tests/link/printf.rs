@@ -25,6 +25,19 @@ fn opencl_formats_stay_within_one_file() {
 }
 
 #[test]
+fn only_callers_of_an_outside_allocator_print() {
+    let objects = |callee| {
+        let functions = [Function::new("log").calls("__printf_alloc"), Function::new("twice")];
+        [
+            object(functions).printf(OPENCL),
+            object([Function::kernel("k").calls(callee), Function::new("__printf_alloc")]),
+        ]
+    };
+    link(&objects("twice"));
+    refusal(&objects("log"), Cause::Printf);
+}
+
+#[test]
 fn buffered_formats_merge_and_their_kernels_get_a_buffer() {
     let objects = |version| {
         let kernels = [

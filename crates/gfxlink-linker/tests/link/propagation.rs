@@ -243,6 +243,19 @@ fn gfx12_addends_find_a_function_of_four_bytes() {
 }
 
 #[test]
+fn a_reference_without_the_usual_addend_finds_its_function() {
+    for (linkage, addend) in [(Linkage::Global, 0), (Linkage::Local, 0), (Linkage::Global, -4)] {
+        let functions = [
+            Function::new("before").calls("before2"),
+            Function::new("big").linkage(linkage).vgprs(100),
+            Function::new("before2"),
+            kernel().relocation("big", 10, addend),
+        ];
+        assert_eq!(link(&[object(functions)]).kernels[0].vgprs, 100, "addend {addend}");
+    }
+}
+
+#[test]
 fn a_losing_definition_counts_for_nothing() {
     for linkage in [Linkage::Weak, Linkage::Inline] {
         let loser = Function::new("f").linkage(linkage).vgprs(100).calls("missing").mentions("big");

@@ -148,6 +148,8 @@ fn members_are_linked_on_demand_in_any_order() {
     let mut inputs: Vec<_> = files.iter().map(|bytes| Input::lazy("member", bytes)).collect();
     inputs[1] = Input::object("main", &files[1]);
     inputs.push(Input::lazy("readme", b"not an object"));
+    let unfit = object([Function::new("unneeded")]).version(3).bytes();
+    inputs.push(Input::lazy("unfit", &unfit));
     let kernels = |options: &Options| {
         let linked = gfxlink_linker::link(&inputs, options).unwrap();
         linked.kernels.into_iter().map(|kernel| (kernel.input, kernel.vgprs)).collect::<Vec<_>>()

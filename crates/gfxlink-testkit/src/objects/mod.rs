@@ -57,7 +57,7 @@ setters! {
 fn symbol(name: &str, linkage: Linkage, kind: u8) -> Symbol {
     let (binding, visibility) = match linkage {
         Linkage::Local | Linkage::Private => (0, 0),
-        Linkage::Global | Linkage::Common => (1, 0),
+        Linkage::Global | Linkage::Grouped | Linkage::Common => (1, 0),
         Linkage::Hidden => (1, 2),
         Linkage::Weak | Linkage::Inline => (2, 0),
     };
@@ -151,7 +151,7 @@ impl Object {
 
 /// The function's section, offset and size.
 fn add_code(file: &mut File, function: &Function) -> (usize, u64, u64) {
-    let is_inline = function.linkage == Linkage::Inline;
+    let is_inline = matches!(function.linkage, Linkage::Inline | Linkage::Grouped);
     let name = if is_inline || function.own_section {
         format!(".text.{}", function.name)
     } else {
@@ -209,7 +209,7 @@ fn add_data(file: &mut File, data: &Data) {
         return file.symbols.push(Symbol { section: 0xfff2, value: data.align, size, ..named });
     }
     let (kind, flags) = match data.section.split('.').nth(1).unwrap_or_default() {
-        "rodata" => (elf::PROGBITS, ALLOC),
+        name if name == "rodata" || data.is_read_only => (elf::PROGBITS, ALLOC),
         "bss" => (elf::NOBITS, ALLOC | WRITE),
         "init_array" => (14, ALLOC | WRITE),
         "fini_array" => (15, ALLOC | WRITE),

@@ -26,6 +26,8 @@ pub enum Linkage {
     Weak,
     /// Weak, and in a COMDAT group of its name.
     Inline,
+    /// Global, and in a COMDAT group of its name.
+    Grouped,
     /// By every file, but not by the loader.
     Hidden,
     /// By its own file.
@@ -145,6 +147,7 @@ pub struct Data {
     pub(super) section: String,
     pub(super) bytes: Vec<u8>,
     pub(super) align: u64,
+    pub(super) is_read_only: bool,
     pub(super) fields: Vec<(String, u32, i64)>,
 }
 
@@ -161,6 +164,8 @@ setters! {
     linkage(linkage: Linkage) d.linkage = linkage;
     /// Sets its section, whose name decides its type and flags.
     section(name: &str) d.section = name.into();
+    /// Makes its section read-only, whatever the name.
+    read_only() d.is_read_only = true;
     /// Sets its bytes.
     bytes(bytes: &[u8]) d.bytes = bytes.into();
     /// Sets its alignment.

@@ -19,6 +19,7 @@ fn the_lines_that_drivers_write_all_link() {
          --lto-partitions=8 -plugin-opt=thinlto --whole-archive main.o f.o --no-whole-archive",
         "--version-script=list --no-undefined-version main.o f.o --as-needed -L . -Bdynamic \
          --eh-frame-hdr -z noexecstack --gc-sections -shared -O1 --strip-all",
+        "main.o f.o -h name -e k -E --icf=safe -unresolved-symbols=report-all",
         "-( main.o -) --start-group f.o --end-group --threads 3 -melf64_amdgpu -zdefs -uf --build-id=0xab01",
     ] {
         assert_eq!(folder.vgprs(line), 50);

@@ -81,7 +81,7 @@ flags! {
         |r, _| r.position.in_library = true;
     "--end-lib", Nothing, "End --start-lib",
         |r, _| r.position.in_library = false;
-    "-u --undefined", Value("SYMBOL"), "Take this symbol from an archive, and keep it",
+    "-u --undefined -e --entry", Value("SYMBOL"), "Take this symbol from an archive, and keep it",
         |r, v| r.options.roots.push(v.as_bytes().into());
     "--no-undefined", Nothing, "Refuse undefined symbols even where no kernel reaches them",
         |r, _| r.options.no_undefined = true;
@@ -144,7 +144,7 @@ flags! {
         |r, _| r.fatal_warnings = false;
     "--threads", Value("N"), "Use N threads, and run at most N compilers [default: one per core]",
         |r, v| r.threads = Some(number::<usize>(v)?.min(MOST_THREADS).try_into().map_err(|_| "it must be 1 or more")?);
-    "-h --help", Nothing, "Print this help",
+    "--help", Nothing, "Print this help",
         |r, _| r.help = true;
     "--version", Nothing, "Print the version",
         |r, _| (r.show_version, r.only_version) = (true, true);
@@ -157,11 +157,13 @@ flags! {
     "--compress-debug-sections", Value("KIND"), "", |_, v| compression(v)?;
     "-r --relocatable", Nothing, "", |_, _| refuse_partial_link()?;
     "-O", Value("LEVEL"), "", |_, v| number::<u32>(v)?;
-    "-plugin --lto-partitions --hash-style --thinlto-jobs --soname", Value("VALUE"), "", |_, _| {};
+    "--unresolved-symbols", Value("WHICH"), "", |r, v| r.options.no_undefined = v == "report-all";
+    "-plugin --lto-partitions --hash-style --thinlto-jobs -h --soname --icf", Value("VALUE"), "", |_, _| {};
     "--color-diagnostics", Optional("WHEN"), "", |_, _| {};
     "-shared -Bshareable -( -) --start-group --end-group --as-needed --no-as-needed -Bdynamic \
      -Bstatic -Bsymbolic -static --eh-frame-hdr --no-eh-frame-hdr --no-undefined-version \
-     --undefined-version --no-color-diagnostics --demangle", Nothing, "", |_, _| {};
+     --undefined-version --no-color-diagnostics --demangle --no-demangle -E --export-dynamic \
+     -Bsymbolic-functions --allow-shlib-undefined --no-allow-shlib-undefined -x -X", Nothing, "", |_, _| {};
 }
 
 fn text(value: &OsStr) -> Result<&str, String> {
@@ -249,7 +251,7 @@ fn keyword(request: &mut Request, keyword: &str) {
     match keyword {
         "defs" | "undefs" => request.options.no_undefined = keyword == "defs",
         "noexecstack" | "now" | "relro" | "norelro" | "text" | "notext" => {}
-        _ => terminal::warning(format_args!("-z {keyword} means nothing for a code object")),
+        _ => terminal::warning(format_args!("-z {keyword} is ignored")),
     }
 }
 

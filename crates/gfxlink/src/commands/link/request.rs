@@ -53,7 +53,8 @@ pub(super) struct Request {
 impl Request {
     pub(super) fn parse(words: Vec<OsString>) -> Outcome<Self> {
         let mut request = Self { output: "a.out".into(), ..Self::default() };
-        let mut words = words.into_iter();
+        // For ld, `-h` takes a library's name. Alone, it can only ask for help.
+        let mut words = if words == ["-h"] { vec!["--help".into()] } else { words }.into_iter();
         while let Some(word) = words.next() {
             if word == "-" || !word.as_bytes().starts_with(b"-") {
                 request.add_operand(word, false);
@@ -138,9 +139,9 @@ fn find(word: &[u8]) -> Option<(&'static Flag, Option<&[u8]>)> {
 fn unknown(word: &str) -> Failure {
     let typed = word.trim_start_matches('-').split('=').next().unwrap_or_default();
     let spellings = FLAGS.iter().flat_map(|flag| flag.spellings.split(' '));
-    let distance =
-        |spelling: &&str| strsim::damerau_levenshtein(typed, spelling.trim_start_matches('-'));
-    let nearest = spellings.filter(|spelling| spelling.len() > 2).min_by_key(distance);
+    let rated = spellings.map(|flag| (strsim::jaro(typed, flag.trim_start_matches('-')), flag));
+    let nearest =
+        rated.filter(|rated| rated.0 > 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|n| n.1);
     let hint = nearest.map_or(String::new(), |nearest| format!("the nearest is {nearest}, and "));
     Failure::Usage(format!("unknown flag {word}\nhelp: {hint}--help lists them all"))
 }
