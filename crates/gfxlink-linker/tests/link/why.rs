@@ -115,5 +115,5 @@ fn a_missing_later_or_damaged_record_is_an_error() {
     };
     assert_eq!(with_record(b"gfxlink why\0\x02").err(), Some(RecordError::UnknownVersion(2)));
     let readable = mutations(record, 1).take(3000).filter_map(|record| with_record(&record).ok());
-    assert!((1..3000).contains(&readable.map(|explainer| explainer.explain(0)).count()));
+    assert!((1..3000).contains(&readable.filter_map(|explainer| explainer.explain(0)).count()));
 }
