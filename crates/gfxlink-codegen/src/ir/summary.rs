@@ -13,6 +13,8 @@ use super::{AGPRS, STATIC_LDS_SIZE, WAVES, WORKGROUP_SIZE};
 /// Stands for a need of AGPRs that only the compiler can count.
 pub(crate) const ANY_AGPRS: u32 = u32::MAX;
 
+const BARRIER_TYPE: &str = "\"amdgcn.named.barrier\"";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Summary {
@@ -78,12 +80,16 @@ pub(crate) fn summarize(text: &str) -> Result<Summary, SyntaxError> {
 
     let positions: HashMap<&str, usize> =
         module.globals().enumerate().map(|(at, (header, _))| (header.name.text, at)).collect();
+    let has_barriers = text.contains(BARRIER_TYPE);
     for (header, body) in module.globals() {
         let attributes = module.attributes(header);
         if header.is_function() && !header.linkage.is_undefined() {
             summary.read_attributes(attributes);
         }
-        summary.symbols.push(symbol(header, body, attributes, &positions));
+        // A named structure may hold a barrier.
+        let shape = &header.line[header.shape.clone()];
+        let is_barrier = has_barriers && (shape.contains(BARRIER_TYPE) || shape.contains('%'));
+        summary.symbols.push(Symbol { is_barrier, ..symbol(header, body, attributes, &positions) });
     }
     Ok(summary)
 }
@@ -162,7 +168,7 @@ fn symbol<'a>(
                     .next()
                     .is_some_and(|value| matches!(value.text, "undef" | "poison"))
         },
-        is_barrier: header.line[header.shape.clone()].contains("named.barrier"),
+        is_barrier: false,
         agprs: uses.agprs.max(attributes.number(AGPRS, 0).unwrap_or(0)),
         wave64: attributes.get("target-cpu").map(|_| attributes.0.contains("+wavefrontsize64")),
         workgroup_size: attributes.number(WORKGROUP_SIZE, 1),

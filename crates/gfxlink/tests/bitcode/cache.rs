@@ -120,9 +120,13 @@ fn an_edit_to_a_large_file_recompiles_only_its_part() {
     let Some(project) = Project::new() else { return };
     let long_kernel = |name: &str, value: u32| {
         let stores = format!("store volatile i32 {value}, ptr addrspace(1) @sink\n").repeat(1600);
-        format!("define protected amdgpu_kernel void @{name}() {{\n{stores}ret void }}\n")
+        let to_lds = "store volatile i8 0, ptr addrspace(3) @tile";
+        format!("define protected amdgpu_kernel void @{name}() {{\n{stores}{to_lds} ret void }}\n")
     };
-    let sink = "@sink = protected addrspace(1) global i32 0\n";
+    let sink = "@sink = protected addrspace(1) global i32 0
+        @tile = internal addrspace(3) global [48 x i8] poison
+        @llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 1, ptr @first, ptr null }]
+        define internal void @first() { store volatile i32 0, ptr addrspace(1) @sink ret void }\n";
     let link_with = |value| {
         project.bitcode("large", &[sink, &long_kernel("a", 1), &long_kernel("b", value)].concat());
         project.link("large other -plugin-opt=O0")
@@ -130,5 +134,7 @@ fn an_edit_to_a_large_file_recompiles_only_its_part() {
     project.bitcode("other", "");
     assert_eq!(compiled(&link_with(2)), ["large", "large"]);
     assert_eq!(compiled(&link_with(3)), ["large"]);
-    assert_eq!(project.kernels("out").len(), 2);
+    // The third kernel runs the constructor.
+    assert_eq!(project.kernels("out").len(), 3);
+    assert_eq!([project.figure("a", "lds"), project.figure("b", "lds")], [48, 48]);
 }

@@ -143,3 +143,30 @@ fn a_call_between_wave_sizes_is_refused_in_every_mode() {
         assert!(log.contains("wave64 function `leaf` of leaf.hip"), "{log}");
     }
 }
+
+#[test]
+fn local_barriers_of_one_name_stay_apart() {
+    let Some(project) = Project::new() else { return };
+    for name in ["a", "b"] {
+        let ir = format!(
+            r#"%wrapped = type {{ target("amdgcn.named.barrier", 0) }}
+            @own = internal addrspace(3) global %wrapped poison
+            define weak_odr protected amdgpu_kernel void @{name}() {{
+              call void @llvm.amdgcn.s.barrier.join(ptr addrspace(3) @own)
+              ret void
+            }}"#
+        );
+        project.bitcode(name, &ir);
+    }
+    project.link("a b -plugin-opt=mcpu=gfx1250");
+    assert_eq!(project.kernels("out").len(), 2);
+}
+
+#[test]
+fn openmp_is_compiled_whole_at_once() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.bitcode("omp", r#"!llvm.module.flags = !{!0} !0 = !{i32 7, !"openmp-device", i32 51}"#);
+    let log = project.link("main leaf omp --whole-program=auto");
+    assert!(compiled(&log).is_empty() && log.contains("omp.hip uses OpenMP"), "{log}");
+    assert!(project.refuse("main leaf omp").contains("OpenMP"));
+}
