@@ -1,6 +1,8 @@
 //! Finding and running an LLVM assembler: `llvm-mc` or `clang`, of any release that knows the GPU.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
@@ -35,45 +37,73 @@ impl Flags {
 
     /// The assembler for the file at `input`, if there is one.
     pub(crate) fn find(&self, input: &Path) -> Option<Box<dyn Assembler>> {
-        let program = self.assembler.clone().or_else(newest_on_path)?;
+        let candidates = self.assembler.clone().map_or_else(on_path, |program| vec![program]);
         let own = input.parent().filter(|folder| folder.is_dir()).map(PathBuf::from);
         let include_dirs = own.into_iter().chain(self.include_dirs.clone()).collect();
-        Some(Box::new(Llvm { program, include_dirs }))
+        let llvm = Llvm { candidates, chosen: OnceCell::new(), include_dirs };
+        (!llvm.candidates.is_empty()).then(|| Box::new(llvm) as _)
     }
 }
 
-/// A name without a release comes before those with one, and `llvm-mc` before `clang`.
-fn newest_on_path() -> Option<PathBuf> {
-    let folders = env::var_os("PATH")?;
-    let files = env::split_paths(&folders).filter_map(|folder| fs::read_dir(folder).ok()).flatten();
-    let ranked = files.filter_map(|file| {
-        let path = file.ok()?.path();
-        let name = path.file_name()?.to_str()?;
-        let mut stems = ["llvm-mc", "clang"].into_iter().enumerate();
-        let (kind, suffix) =
-            stems.find_map(|(kind, stem)| Some((kind, name.strip_prefix(stem)?)))?;
-        let release =
-            if suffix.is_empty() { u32::MAX } else { suffix.strip_prefix('-')?.parse().ok()? };
-        path.is_file().then_some(((Reverse(release), kind), path))
-    });
-    ranked.min_by_key(|(rank, _)| *rank).map(|(_, path)| path)
+/// Each `llvm-mc` and `clang`, with or without a release in its name, in the order of `PATH`.
+fn on_path() -> Vec<PathBuf> {
+    let is_assembler = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let suffix = name.strip_prefix("llvm-mc").or(name.strip_prefix("clang"));
+        let is_release =
+            |suffix: &str| suffix.strip_prefix('-').is_some_and(|n| n.parse::<u32>().is_ok());
+        suffix.is_some_and(|suffix| suffix.is_empty() || is_release(suffix)) && path.is_file()
+    };
+    let in_folder = |folder| {
+        let files = fs::read_dir(folder).into_iter().flatten().flatten();
+        files.map(|file| file.path()).filter(is_assembler).collect::<BTreeSet<_>>()
+    };
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).flat_map(in_folder).collect()
+}
+
+/// The major release, from the name or else from the program: a plain `llvm-mc` is often old.
+fn release(program: &Path) -> Option<u32> {
+    let name = program.file_name()?.to_str()?;
+    name.rsplit('-').next()?.parse().ok().or_else(|| {
+        let said = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?;
+        String::from_utf8_lossy(&said.stdout)
+            .split_once(" version ")?
+            .1
+            .split('.')
+            .next()?
+            .parse()
+            .ok()
+    })
 }
 
 struct Llvm {
-    program: PathBuf,
+    /// At least one. Choosing may run them, so it waits until an assembler is needed.
+    candidates: Vec<PathBuf>,
+    chosen: OnceCell<PathBuf>,
     include_dirs: Vec<PathBuf>,
 }
 
 impl Assembler for Llvm {
     fn assemble(&self, text: &str, target: Target, version: u8) -> Outcome<Vec<u8>> {
         self.run(text, target, version).unwrap_or_else(|error| {
-            let message = format!("cannot run the assembler {}: {error}", self.program.display());
+            let message = format!("cannot run the assembler {}: {error}", self.program().display());
             Outcome { output: None, problems: vec![Problem::error(0, message)] }
         })
     }
 }
 
 impl Llvm {
+    fn program(&self) -> &Path {
+        self.chosen.get_or_init(|| match &self.candidates[..] {
+            [only] => only.clone(),
+            several => several
+                .iter()
+                .min_by_key(|path| Reverse(release(path)))
+                .cloned()
+                .unwrap_or_default(),
+        })
+    }
+
     fn run(&self, text: &str, target: Target, version: u8) -> io::Result<Outcome<Vec<u8>>> {
         let folder = tempfile::tempdir()?;
         let (input, object) = (folder.path().join("in.s"), folder.path().join("out.o"));
@@ -102,8 +132,8 @@ impl Llvm {
         });
         let version = format!("--amdhsa-code-object-version={version}");
         let processor = target.processor.name();
-        let mut command = Command::new(&self.program);
-        if self.program.file_name().is_some_and(|name| name.to_string_lossy().contains("clang")) {
+        let mut command = Command::new(self.program());
+        if self.program().file_name().is_some_and(|name| name.to_string_lossy().contains("clang")) {
             command.args([
                 "-cc1as",
                 "-triple",

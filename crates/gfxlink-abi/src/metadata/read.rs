@@ -104,14 +104,12 @@ impl Reader {
             return Ok(());
         }
         let may_omit = matches!(key.presence, Presence::Unless(_));
-        let is_empty = match &value.value {
-            Value::List(items) => items.is_empty(),
-            other => *other == Value::Null,
-        };
-        if may_omit && is_empty {
+        let is_empty =
+            matches!(value.value, Value::List(_) | Value::Null) && value.items().is_empty();
+        let slot = (key.get_mut)(record);
+        if may_omit && is_empty && slot.is_list() {
             return Ok(());
         }
-        let slot = (key.get_mut)(record);
         slot.read(value, key.form, self)?;
         // So that a stated default and an absent key give the same model.
         if may_omit && value.text().is_some() && key.written(record, self.dialect).is_none() {

@@ -15,6 +15,8 @@ pub(super) enum Form {
 }
 
 pub(super) trait Scalar: Sized {
+    const IS_LIST: bool = false;
+
     fn read(node: &Node, form: Form, reader: &mut Reader) -> Result<Self, String>;
     fn write(&self, form: Form, dialect: Dialect) -> Value<'_>;
 }
@@ -24,6 +26,7 @@ pub(super) trait Slot {
     fn read(&mut self, node: &Node, form: Form, reader: &mut Reader) -> Result<(), String>;
     fn write(&self, form: Form, dialect: Dialect) -> Option<Value<'_>>;
     fn clear(&mut self);
+    fn is_list(&self) -> bool;
 }
 
 impl<T: Scalar> Slot for Option<T> {
@@ -38,6 +41,10 @@ impl<T: Scalar> Slot for Option<T> {
 
     fn clear(&mut self) {
         *self = None;
+    }
+
+    fn is_list(&self) -> bool {
+        T::IS_LIST
     }
 }
 
@@ -126,6 +133,8 @@ impl Scalar for Node<'static> {
 }
 
 impl<const N: usize> Scalar for [u32; N] {
+    const IS_LIST: bool = true;
+
     fn read(node: &Node, form: Form, reader: &mut Reader) -> Result<Self, String> {
         let numbers = Vec::<u32>::read(node, form, reader)?;
         numbers.try_into().map_err(|_| format!("expected a list of {N} numbers"))
@@ -137,6 +146,8 @@ impl<const N: usize> Scalar for [u32; N] {
 }
 
 impl<T: Scalar> Scalar for Vec<T> {
+    const IS_LIST: bool = true;
+
     fn read(node: &Node, form: Form, reader: &mut Reader) -> Result<Self, String> {
         if !matches!(node.value, Value::List(_) | Value::Null) {
             return Err("expected a list".into());

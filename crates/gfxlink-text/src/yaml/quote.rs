@@ -5,7 +5,7 @@ use std::fmt::Write;
 /// Which release's habits to follow.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Quoting {
-    /// LLVM 5 quotes a comma, but not a slash.
+    /// LLVM 5 does not quote a slash, or a dash before a word.
     Early,
     Block,
     /// Inside brackets a comma must be quoted.
@@ -24,7 +24,7 @@ pub(super) fn push_string(out: &mut String, text: &str, quoting: Quoting) {
 
 fn can_be_plain(text: &str, quoting: Quoting) -> bool {
     let is_safe = |byte: u8| match byte {
-        b',' => quoting == Quoting::Block,
+        b',' => quoting != Quoting::Flow,
         b'/' => quoting == Quoting::Early,
         b'_' | b'-' | b'^' | b'.' | b' ' | b'\t' => true,
         _ => byte.is_ascii_alphanumeric(),
@@ -35,7 +35,13 @@ fn can_be_plain(text: &str, quoting: Quoting) -> bool {
     );
     text.bytes().all(is_safe)
         && !is_word
-        && !text.starts_with([' ', '\t', '-', ','])
+        && !text.starts_with([' ', '\t', ','])
+        && text.strip_prefix('-').is_none_or(|rest| {
+            quoting == Quoting::Early
+                && !rest.is_empty()
+                && !rest.starts_with([' ', '\t'])
+                && !is_numeric(rest)
+        })
         && !text.ends_with([' ', '\t'])
         && !is_numeric(text)
 }
@@ -67,4 +73,23 @@ fn push_escaped(out: &mut String, text: &str) {
         };
     }
     out.push('"');
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn llvm_5_and_10_differ_on_slashes_and_dashes() {
+        let spelt = |quoting| {
+            let mut out = String::new();
+            for text in ["a,b", "a/b", "-a", "1e3", "it's"] {
+                push_string(&mut out, text, quoting);
+                out.push(' ');
+            }
+            out
+        };
+        assert_eq!(spelt(Quoting::Early), "a,b a/b -a '1e3' 'it''s' ");
+        assert_eq!(spelt(Quoting::Block), "a,b 'a/b' '-a' '1e3' 'it''s' ");
+    }
 }

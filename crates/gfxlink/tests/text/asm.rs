@@ -181,6 +181,20 @@ fn the_assemblers_errors_point_at_the_users_lines() {
 }
 
 #[test]
+fn the_newest_assembler_on_the_path_is_chosen() {
+    let folder = Folder::new();
+    let script = "#!/bin/sh\necho LLVM version 14.0.6\necho I am $0 >&2\nexit 1\n";
+    folder.write("in.s", "s_endpgm\n").write("script", script);
+    for (added, chosen) in
+        [("clang-9", "clang-9"), ("llvm-mc", "llvm-mc"), ("clang-21", "clang-21")]
+    {
+        folder.run("install", &format!("script {added}")).ok();
+        let ran = folder.with_path(".", "asm in.s -o out.o --mcpu gfx900");
+        assert!(ran.errors()[0].contains(&format!("I am ./{chosen} ")), "{}", ran.err);
+    }
+}
+
+#[test]
 fn mistakes_in_directives_are_located() {
     let folder = Folder::new();
     for (text, expected) in [

@@ -75,7 +75,11 @@ impl Folder {
 
     /// Runs gfxlink where it can find no other program.
     pub(crate) fn alone(&self, words: &str) -> Ran {
-        self.finish(Command::new(GFXLINK).args(words.split(' ')).env("PATH", ""))
+        self.with_path("", words)
+    }
+
+    pub(crate) fn with_path(&self, path: &str, words: &str) -> Ran {
+        self.finish(Command::new(GFXLINK).args(words.split(' ')).env("PATH", path))
     }
 
     pub(crate) fn gfxlink(&self, words: &str) -> Ran {

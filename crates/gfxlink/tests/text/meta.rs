@@ -104,6 +104,7 @@ fn each_kind_of_mistake_is_found_at_its_line() {
         ),
         ("header.stats.yaml", "SGPRs: 30", "SGPRs: 65536", "6:26: WavefrontNumSGPRs: out of range"),
         ("header.stats.yaml", "Align: 5", "Align: 256", "KernargSegmentAlign: out of range"),
+        ("header.stats.yaml", "Align: 5", "Align:", "KernargSegmentAlign: invalid number"),
         ("header.stats.yaml", "  true", "  2", "invalid boolean"),
         ("header.stats.yaml", "[ 3, 0 ]", "[ 3, 0", "in:"),
     ] {
