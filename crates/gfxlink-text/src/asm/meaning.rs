@@ -147,11 +147,9 @@ fn function(operands: &[Operand]) -> Result<Function, Vec<Problem>> {
 }
 
 fn header(directive: &Directive, platform: &Platform) -> Result<Meaning, Vec<Problem>> {
-    let states_machine =
-        directive.operands.iter().any(|o| o.role == Role::Field(Field::MACHINE_MAJOR));
-    let version = match platform.isa_version(directive.span.start) {
-        Err(_) if states_machine => [0; 3],
-        version => version.map_err(|problem| vec![problem])?,
+    let version = match platform.target {
+        Some(_) => platform.isa_version(directive.span.start).map_err(|problem| vec![problem])?,
+        None => [0; 3],
     };
     let mut header = Header::new(version);
     if platform.is_early {

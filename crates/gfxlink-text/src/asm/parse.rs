@@ -26,7 +26,7 @@ pub(super) struct File {
 
 /// Parsing goes on after a mistake, so the problems are all that there are.
 pub(super) fn parse(text: &str) -> Result<File, Vec<Problem>> {
-    let mut code = comments::blank(text);
+    let mut code = comments::blank(text).map_err(|problem| vec![problem])?;
     let mut parser = Parser {
         cursor: Cursor::new(&code, 0),
         constants: Constants::default(),

@@ -1,6 +1,7 @@
 //! A file with every directive understood: the step that all uses of assembly share.
 
 use gfxlink_abi::code_object::Setup;
+use gfxlink_abi::header::Field;
 use gfxlink_abi::info::{Builder, Function};
 use gfxlink_abi::metadata::Machine;
 use gfxlink_abi::problem::Problem;
@@ -59,12 +60,16 @@ impl Unit {
         if problems.is_empty() { Ok(Self { effects, functions, machine }) } else { Err(problems) }
     }
 
-    /// What is wrong with the blocks of metadata. Only a lone block must list every header.
+    /// What is wrong with the metadata and headers. Only a lone block must list every header.
     pub(super) fn findings(&self) -> Vec<Problem> {
         let blocks = self.effects.iter().filter(|e| matches!(e.meaning, Meaning::Metadata { .. }));
         let mut target_only = Machine::default();
         target_only.target = self.machine.target;
         let machine = if blocks.clone().count() == 1 { &self.machine } else { &target_only };
-        blocks.flat_map(|effect| effect.meaning.findings(machine)).collect()
+        let is_vague = |effect: &&Effect| matches!(&effect.meaning, Meaning::Header { header, .. } if header.get(Field::MACHINE_MAJOR) == 0);
+        let vague = self.effects.iter().find(is_vague).filter(|_| self.machine.target.is_none());
+        let message = "the header's machine version is 0: name the processor with --mcpu";
+        let warning = vague.map(|effect| Problem::warning(effect.at, message));
+        blocks.flat_map(|effect| effect.meaning.findings(machine)).chain(warning).collect()
     }
 }

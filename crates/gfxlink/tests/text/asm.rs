@@ -36,6 +36,15 @@ fn headers_need_no_other_tool() {
 }
 
 #[test]
+fn a_header_without_a_processor_gets_a_warning() {
+    let folder = Folder::new();
+    let ran = folder
+        .write("in.s", ".amd_kernel_code_t\n.end_amd_kernel_code_t")
+        .alone("asm in.s --emit asm");
+    assert!(ran.err.contains("--mcpu") && ran.ok().contains("amd_machine_version_major = 0\n"));
+}
+
+#[test]
 fn the_built_in_assembler_agrees_with_clang() {
     let Some(clang) = tool("clang-23") else { return };
     let text = r#"
@@ -227,6 +236,7 @@ fn mistakes_in_directives_are_located() {
             ".amdgpu_runtime_metadata\n{ amd.MDVersion: [ 2 }\n.end_amdgpu_runtime_metadata",
             "2:22: expected",
         ),
+        ("a:\n /* b:\n", "2:2: unterminated comment"),
         ("a:\na:", "2:1: symbol 'a' is already defined"),
     ] {
         let ran = folder.write("in.s", text).alone("asm in.s -o out.o --mcpu gfx900");
