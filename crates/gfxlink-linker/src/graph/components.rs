@@ -5,6 +5,8 @@ use crate::ids::{ComponentId, Id, IdVec, NodeId};
 use crate::lists::Lists;
 
 const NONE: u32 = u32::MAX;
+/// During the search, an open node has this plus its position in place of a component.
+const OPEN: u32 = 1 << 31;
 
 /// The components that the roots reach. A component is numbered after all that it calls.
 pub(crate) struct Components {
@@ -15,7 +17,8 @@ pub(crate) struct Components {
 }
 
 struct Visit<'g> {
-    node: NodeId,
+    /// Its place on the stack of open nodes.
+    position: u32,
     unvisited: &'g [NodeId],
     /// The lowest position on the stack of open nodes that it leads to.
     lowest: u32,
@@ -29,33 +32,32 @@ impl Components {
             members: Lists::with_capacity(count, count),
             searches: Vec::new(),
         };
-        // The visited nodes that have no component yet, and where each is among them.
+        // The visited nodes that have no component yet.
         let mut open = Vec::new();
-        let mut position = IdVec::<NodeId, u32>::filled(NONE, count);
         let mut path: Vec<Visit<'_>> = Vec::new();
         for root in roots {
-            let mut next = Some(root);
+            let mut next = Some(root).filter(|&root| found.of_node[root] == NONE);
             loop {
-                match next.take().filter(|&node| found.of_node[node] == NONE) {
-                    Some(node) if position[node] == NONE => {
-                        position[node] = open.len() as u32;
-                        open.push(node);
-                        let unvisited = callees.get(node.index());
-                        path.push(Visit { node, unvisited, lowest: position[node] });
-                    }
-                    Some(node) => lower(&mut path, position[node]),
-                    None => {}
+                if let Some(node) = next.take() {
+                    let position = open.len() as u32;
+                    found.of_node[node] = OPEN + position;
+                    open.push(node);
+                    path.push(Visit {
+                        position,
+                        unvisited: callees.get(node.index()),
+                        lowest: position,
+                    });
                 }
                 let Some(visit) = path.last_mut() else { break };
-                next = visit.unvisited.split_off_first().copied();
+                next = visit.advance(&found.of_node);
                 if next.is_none() {
-                    let (node, lowest) = (visit.node, visit.lowest);
+                    let Visit { position, lowest, .. } = *visit;
                     path.pop();
-                    if lowest == position[node] {
+                    if lowest == position {
                         found.close(&open[lowest as usize..]);
                         open.truncate(lowest as usize);
-                    } else {
-                        lower(&mut path, lowest);
+                    } else if let Some(caller) = path.last_mut() {
+                        caller.lowest = caller.lowest.min(lowest);
                     }
                 }
             }
@@ -102,9 +104,17 @@ impl Components {
     }
 }
 
-#[inline]
-fn lower(path: &mut [Visit<'_>], position: u32) {
-    if let Some(caller) = path.last_mut() {
-        caller.lowest = caller.lowest.min(position);
+impl Visit<'_> {
+    /// Steps to the next callee that has not been visited.
+    #[inline]
+    fn advance(&mut self, states: &IdVec<NodeId, u32>) -> Option<NodeId> {
+        while let Some(&callee) = self.unvisited.split_off_first() {
+            if states[callee] == NONE {
+                return Some(callee);
+            }
+            // For a callee that has its component, this wraps to above any position.
+            self.lowest = self.lowest.min(states[callee].wrapping_sub(OPEN));
+        }
+        None
     }
 }

@@ -1,0 +1,147 @@
+//! What a relocation implies, in code and in data.
+
+use gfxlink_abi::relocation::{Base, Part, Type};
+
+use super::{FaultKind, Referent, Scanner, Source};
+use crate::parse::relocation::Relocation;
+use crate::parse::symbols::Spot;
+use crate::resolve::Resolved;
+
+/// In code, an addend includes the distance from the result of `s_getpc` to the field, unless an
+/// instruction of its own adds that. The likeliest is first.
+const PC_DISTANCES: &[i64] = &[4, 0];
+/// gfx12 puts up to two more instructions between the two.
+const GFX12_PC_DISTANCES: &[i64] = &[4, 8, 12, 0];
+
+impl Scanner<'_, '_> {
+    #[inline]
+    pub(super) fn in_code(&mut self, function: u32, spot: Spot, relocation: Relocation) {
+        let Relocation { kind, symbol, addend, .. } = relocation;
+        self.check(Source::Function(self.functions.node(function)), spot, relocation);
+        match self.referents[symbol as usize] {
+            Referent::Lds(variable) => self.found.uses.push((function, variable)),
+            Referent::Function(_) | Referent::Kernel(_) => match (kind.base(), kind.part()) {
+                (_, Part::High) => {}
+                (Base::Got, _) => self.mention(function, symbol, 0, true),
+                (Base::Relative, Part::Branch) => self.mention(function, symbol, addend, false),
+                (Base::Relative, _) => {
+                    self.mention(
+                        function,
+                        symbol,
+                        self.past_symbol(function, symbol, addend),
+                        true,
+                    );
+                }
+                _ => self.mention(function, symbol, addend, true),
+            },
+            _ => {}
+        }
+    }
+
+    /// How far past its symbol a reference relative to `s_getpc` points. Of the distances that the
+    /// addend may include, the right one leads to a function's start, most likely a listed callee's.
+    #[inline]
+    fn past_symbol(&self, function: u32, symbol: u32, addend: i64) -> i64 {
+        let is_gfx12 = self.program.platform.processor().generation() >= 12;
+        let distances = if is_gfx12 { GFX12_PC_DISTANCES } else { PC_DISTANCES };
+        if distances.contains(&addend) && self.is_named(symbol) {
+            return 0;
+        }
+        let Resolved::In(file, spot) = self.program.resolve(self.file, symbol) else { return 0 };
+        let functions = &self.program.functions.of_file[file];
+        let callees = self.found.callees.get(function as usize);
+        let rank = |&offset: &i64| {
+            let start = functions.starting_at(spot.plus(offset)).map(|index| functions.node(index));
+            (start.is_none_or(|node| callees.binary_search(&node).is_err()), start.is_none())
+        };
+        distances
+            .iter()
+            .map(|distance| addend.wrapping_sub(*distance))
+            .min_by_key(rank)
+            .unwrap_or(0)
+    }
+
+    /// Whether a symbol stands for a function, and not just for the start of a section.
+    #[inline]
+    fn is_named(&self, symbol: u32) -> bool {
+        symbol >= self.object.symbols.first_global
+            || self.object.symbols.get(symbol).st_type() != object::elf::STT_SECTION
+    }
+
+    #[inline]
+    fn mention(&mut self, function: u32, symbol: u32, distance: i64, takes_address: bool) {
+        let is_own =
+            || self.referents[symbol as usize] == Referent::Function(self.functions.node(function));
+        if distance != 0 && takes_address && self.is_named(symbol) && !is_own() {
+            // Code may take the addend off again, so the function that is named counts as well.
+            self.mention(function, symbol, 0, true);
+        }
+        let Referent::Function(node) = self.target(symbol, distance) else { return };
+        if self.found.callees.get(function as usize).binary_search(&node).is_ok() {
+            return;
+        }
+        let own_start = self.functions.list[function as usize].start;
+        let is_jump_within = node == self.functions.node(function)
+            && (!takes_address
+                || self.program.resolve(self.file, symbol)
+                    != Resolved::In(self.file, own_start.plus(distance.wrapping_neg())));
+        if !is_jump_within {
+            self.unlisted.push((function, node, takes_address));
+        }
+    }
+
+    pub(super) fn in_data(&mut self, spot: Spot, relocation: Relocation) {
+        if self.program.entry_field_at(self.file, spot).is_some() {
+            return;
+        }
+        self.check(Source::Data(spot), spot, relocation);
+        // The addend of a named relative pointer is its distance from the start of its table.
+        let (base, is_named) = (relocation.kind.base(), self.is_named(relocation.symbol));
+        let is_displaced = base == Base::Absolute || base == Base::Relative && !is_named;
+        for distance in [is_named.then_some(0), is_displaced.then_some(relocation.addend)] {
+            if let Some(Referent::Function(node)) =
+                distance.map(|d| self.target(relocation.symbol, d))
+            {
+                self.found.mentioned.push(node);
+            }
+        }
+    }
+
+    /// Frames hold distances to code, which need nothing from the loader.
+    pub(super) fn in_frames(&mut self, spot: Spot, relocation: Relocation) {
+        if relocation.kind.base() != Base::Relative {
+            let kind = FaultKind::Unrepresentable(relocation.kind as u8);
+            self.fault(kind, relocation.symbol, Source::Data(spot));
+        }
+    }
+
+    /// Notes what it takes to apply a relocation, or why that cannot be done.
+    #[inline]
+    fn check(&mut self, source: Source, spot: Spot, relocation: Relocation) {
+        let Relocation { kind, symbol, .. } = relocation;
+        if kind.base() == Base::Got
+            && !std::mem::replace(&mut self.has_got_slot[symbol as usize], true)
+        {
+            self.found.got_symbols.push(symbol);
+        }
+        let unrepresentable = FaultKind::Unrepresentable(kind as u8);
+        let fault = match (self.referents[symbol as usize], kind.base()) {
+            (Referent::Function(_) | Referent::Kernel(_) | Referent::Data, base) => match base {
+                Base::Absolute if kind == Type::Abs64 => {
+                    return self.found.pointers.push((spot.section, relocation));
+                }
+                Base::Absolute => unrepresentable,
+                _ => return,
+            },
+            (Referent::Dropped, _) => FaultKind::Dropped,
+            (Referent::Undefined, _) if !self.object.symbols.is_weak(symbol) => {
+                FaultKind::Undefined
+            }
+            (Referent::Lds(_), _) if matches!(source, Source::Data(_)) => FaultKind::LdsInData,
+            (Referent::Lds(_), Base::Absolute) => return,
+            (Referent::Undefined | Referent::Absolute, Base::Absolute | Base::Got) => return,
+            _ => unrepresentable,
+        };
+        self.fault(fault, symbol, source);
+    }
+}
