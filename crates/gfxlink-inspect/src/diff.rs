@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use gfxlink_abi::names::without_file_hash;
 use serde::Serialize;
 
 use crate::kernel::Kernel;
@@ -139,25 +140,31 @@ pub struct Diff<'a> {
 
 /// Compares the kernels of two builds. Kernels correspond by name and processor; where a name
 /// recurs, copies with the same target come first, and among them those that have not changed.
+/// The hash in a `static` kernel's name may differ.
 pub fn diff<'a>(old: &'a [Kernel], new: &'a [Kernel], strictness: Strictness) -> Diff<'a> {
     let mut groups = BTreeMap::<_, [Vec<&Kernel>; 2]>::new();
     for (side, kernels) in [old, new].into_iter().enumerate() {
         for kernel in kernels {
             let processor = kernel.target.split(':').next();
-            groups.entry((&kernel.name, processor)).or_default()[side].push(kernel);
+            groups.entry((without_file_hash(&kernel.name), processor)).or_default()[side]
+                .push(kernel);
         }
     }
     let mut diff = Diff::default();
     for mut sides in groups.into_values() {
         let values = |kernel: &Kernel| Metric::ALL.map(|metric| metric.of(kernel));
         sides.iter_mut().for_each(|side| side.sort_by_key(|kernel| values(kernel)));
-        let mut pairs = take_pairs(&mut sides, |kernel| (&kernel.target, values(kernel)));
-        // Saved listings may lack the other values.
-        pairs.extend(take_pairs(&mut sides, |k| {
-            (&k.target, [k.vgprs, k.agprs, k.sgprs, k.lds, k.scratch])
-        }));
-        pairs.extend(take_pairs(&mut sides, |kernel| &kernel.target));
-        pairs.extend(take_pairs(&mut sides, |_| ()));
+        let mut pairs = Vec::new();
+        for with_hash in [true, false] {
+            let name = |kernel: &'a Kernel| with_hash.then_some(&kernel.name);
+            pairs.extend(take_pairs(&mut sides, |k| (name(k), &k.target, values(k))));
+            // Saved listings may lack the other values.
+            pairs.extend(take_pairs(&mut sides, |k| {
+                (name(k), &k.target, [k.vgprs, k.agprs, k.sgprs, k.lds, k.scratch])
+            }));
+            pairs.extend(take_pairs(&mut sides, |k| (name(k), &k.target)));
+            pairs.extend(take_pairs(&mut sides, name));
+        }
         for (old, new) in pairs {
             match compare(old, new, strictness) {
                 Some(change) => diff.changes.push(change),

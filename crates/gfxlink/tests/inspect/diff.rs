@@ -50,3 +50,14 @@ fn markdown_and_json_say_the_same() {
     let first = &folder.succeed("diff old.co new.co --json").json()["changes"][0];
     assert_eq!(first["deltas"][0], serde_json::json!({"metric": "occupancy", "old": 8, "new": 2}));
 }
+
+#[test]
+fn a_static_kernel_is_followed_when_its_hash_changes() {
+    let folder = Folder::new();
+    let kernel = |(hash, vgprs)| Function::kernel(&format!("_ZL1kv.intern.{hash}")).vgprs(vgprs);
+    folder.link("old.co", [("1a", 64), ("2b", 128)].map(kernel));
+    folder.link("new.co", [("3c", 128), ("2b", 64)].map(kernel));
+    let run = folder.run("diff --fail-on-regression old.co new.co");
+    run.shows(&["k() gfx90a regressed 8 → 4 64 → 128", "k() gfx90a improved 4 → 8 128 → 64"]);
+    assert_eq!(run.status, 1);
+}
