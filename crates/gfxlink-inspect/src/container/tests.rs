@@ -209,3 +209,14 @@ fn a_large_code_object_is_read_through_a_view_of_its_own() {
     let options = Options { reopen: &|| Some(Box::new(file(2))), ..Options::default() };
     assert!(walk_with(&file(1), &options)[0].1 == Found::Code(padded(2)));
 }
+
+#[test]
+fn an_unknown_os_abi_is_damage_and_not_graphics() {
+    let found = |abi| {
+        let mut code = container("gfx900.co");
+        code[7] = abi;
+        walk_with(&code, &Options::default()).remove(0).1
+    };
+    assert_eq!(found(65), Found::Skipped(Skipped::Graphics));
+    assert!(matches!(found(9), Found::Unreadable(cause) if cause.contains("OS ABI is 9")));
+}

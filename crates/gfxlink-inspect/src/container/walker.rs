@@ -15,6 +15,8 @@ const MAX_DEPTH: usize = 16;
 const LARGE_PART: u64 = 256 << 20;
 /// Smaller parts share their pages with their neighbours.
 pub(super) const WORTH_A_VIEW: usize = 64 << 10;
+/// The OS ABIs of old Mesa, PAL and Mesa. Any other that is not HSA's is damage.
+const GRAPHICS_ABIS: [u8; 3] = [0, 65, 66];
 
 type Findings<T> = Vec<(Place, Found<T>)>;
 
@@ -84,7 +86,9 @@ impl<'w, T: Send> Walker<'w, T> {
     fn code_object(&self, bytes: &[u8]) -> Found<T> {
         match CodeObject::parse(bytes) {
             Ok(object) => (self.visit)(&object).map_or_else(Found::Unreadable, Found::Code),
-            Err(CodeObjectError::NotHsa(_)) => Found::Skipped(Skipped::Graphics),
+            Err(CodeObjectError::NotHsa(abi)) if GRAPHICS_ABIS.contains(&abi) => {
+                Found::Skipped(Skipped::Graphics)
+            }
             Err(error) => Found::Unreadable(error.to_string()),
         }
     }
