@@ -12,6 +12,7 @@ use gfxlink_inspect::container::{self, Found, Options, View};
 use gfxlink_inspect::kernel::target_name;
 use gfxlink_inspect::pattern::TargetPattern;
 
+pub(crate) use files::protect_inputs;
 pub(crate) use origin::Origin;
 
 use crate::failure::{Failure, Outcome};

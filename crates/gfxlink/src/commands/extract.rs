@@ -59,6 +59,9 @@ pub(crate) fn run(args: Args) -> Outcome {
     }
 
     let names = file_names(staged.iter().map(|(origin, ..)| &*origin.target));
+    for name in &names {
+        binaries::protect_inputs(&args.files, &args.output.join(name))?;
+    }
     let mut written = Vec::new();
     for ((origin, file, size), name) in staged.into_iter().zip(names) {
         let path = args.output.join(name);

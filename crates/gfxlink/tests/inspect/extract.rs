@@ -46,3 +46,14 @@ fn nothing_is_written_outside_the_folder() {
     assert_eq!(listing(&folder, "out"), ["gfx900.co", "gfx_______own.co", "other"]);
     assert_eq!(folder.read("precious"), b"kept");
 }
+
+#[test]
+fn an_input_is_never_replaced() {
+    let folder = Folder::new();
+    folder.container("in/gfx1100.co", "bundle.bin");
+    for line in ["extract in/gfx1100.co -o in", "report in/gfx1100.co -o ./in/gfx1100.co"] {
+        folder.run(line).fails_with("it is also an input");
+        assert_eq!(listing(&folder, "in"), ["gfx1100.co"]);
+        assert!(folder.read("in/gfx1100.co") == sample("containers/bundle.bin"));
+    }
+}

@@ -215,6 +215,7 @@ fn a_folder_gives_each_file_once() {
     ] {
         symlink(target, folder.path(link)).unwrap();
     }
+    std::fs::hard_link(folder.path("lib/deep/a.so.1"), folder.path("lib/hard")).unwrap();
     let run = folder.succeed("kernels --json --name blend lib");
     assert_eq!(run.column("kernels", "file"), ["lib/deep/a.so.1", "lib/o"]);
 }

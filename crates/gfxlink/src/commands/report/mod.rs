@@ -29,6 +29,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
+    binaries::protect_inputs(&args.files, &args.output)?;
     let scan =
         binaries::scan(&args.files, &args.filter.selection, |object| entries(object, &args.filter));
     if scan.found.is_empty() {
