@@ -2,8 +2,10 @@
 
 use std::fmt;
 
-use gfxlink_abi::names::demangle;
+use gfxlink_abi::names::{demangle, without_file_hash};
 use gfxlink_abi::target::Processor;
+
+const ANONYMOUS: &str = "(anonymous namespace)::";
 
 /// Text in which `*` stands for any run of characters and `?` for one.
 ///
@@ -48,38 +50,70 @@ pub fn without_signature(name: &str) -> &str {
     if end == 0 { name } else { &name[..end] }
 }
 
+/// Whether every `*` follows a type within brackets, as in `scan<float*>` or `step(int**, int)`.
+fn has_only_pointers(pattern: &str) -> bool {
+    let is_pointer = |(at, _)| {
+        let (before, after): (&str, &str) =
+            (pattern[..at].trim_end_matches('*'), &pattern[at + 1..]);
+        let word = before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or("");
+        let follows_type = word.starts_with(|c: char| !c.is_numeric()) || before.ends_with('>');
+        let is_inside = before.matches(['<', '(']).count() > before.matches(['>', ')']).count();
+        follows_type && is_inside && after.starts_with([',', ')', '>', '*', '&', ' '])
+    };
+    !pattern.contains('?') && pattern.match_indices('*').all(is_pointer)
+}
+
 /// A pattern for kernel names, with the wildcards `*` and `?`.
+///
+/// A pattern in which every `*` reads as a C++ pointer has no wildcards, so that `scan<float*>`
+/// does not match `scan<float>`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct NamePattern(String);
+pub struct NamePattern {
+    text: String,
+    is_part: bool,
+    is_literal: bool,
+}
 
 impl NamePattern {
     /// Matches a whole name: mangled, demangled, or demangled without its signature and, if the
-    /// pattern has none, its template arguments.
+    /// pattern has none, its template arguments. Anonymous namespaces and the hash of a `static`
+    /// kernel may be left out.
     pub fn whole(pattern: &str) -> Self {
-        Self(pattern.into())
+        Self { text: pattern.into(), is_part: false, is_literal: has_only_pointers(pattern) }
     }
 
     /// Matches any part of the mangled or demangled name.
     pub fn part(pattern: &str) -> Self {
-        Self(format!("*{pattern}*"))
+        Self { text: format!("*{pattern}*"), is_part: true, ..Self::whole(pattern) }
     }
 
     /// Whether it matches the kernel with this mangled name.
     pub fn matches(&self, mangled: &str) -> bool {
-        matches_whole(&self.0, mangled) || self.matches_either(mangled, &demangle(mangled))
+        self.fits(mangled) || self.matches_either(mangled, &demangle(mangled))
     }
 
     /// As [`matches`](Self::matches), for a caller who has demangled the name already.
     pub fn matches_either(&self, mangled: &str, name: &str) -> bool {
         let short = without_signature(name);
         let template = short.split('<').next().unwrap_or(short);
-        [mangled, template, short, name].iter().any(|form| matches_whole(&self.0, form))
+        let fits = |form: &str| {
+            self.fits(form) || (form.contains(ANONYMOUS) && self.fits(&form.replace(ANONYMOUS, "")))
+        };
+        [mangled, without_file_hash(mangled), template, short, name].into_iter().any(fits)
+    }
+
+    fn fits(&self, name: &str) -> bool {
+        match (self.is_literal, self.is_part) {
+            (false, _) => matches_whole(&self.text, name),
+            (true, false) => name == self.text,
+            (true, true) => name.contains(&self.text[1..self.text.len() - 1]),
+        }
     }
 }
 
 impl fmt::Display for NamePattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.text)
     }
 }
 
@@ -144,5 +178,28 @@ mod tests {
         assert!(matches("gfx90a", "gfx90a:sramecc+:xnack-") && matches("fiji", "gfx803"));
         assert!(matches("GFX9*:xnack-", "gfx90a:sramecc+:xnack-"));
         assert!(!matches("gfx90", "gfx90a") && !matches("gfx90a:xnack+", "gfx90a:xnack-"));
+    }
+
+    #[test]
+    fn a_pointer_is_no_wildcard() {
+        let names =
+            ["_Z4scanIfEvPT_", "_Z4scanIPfEvPT_", "_Z4stepPf", "_Z4stepPfPi", "_Z1nILi64EEvv"];
+        let found = |pattern: NamePattern| names.map(|name| u8::from(pattern.matches(name)));
+        for new in [NamePattern::whole, NamePattern::part] {
+            assert_eq!(found(new("scan<float*>")), [0, 1, 0, 0, 0]);
+            assert_eq!(found(new("step(float*)")), [0, 0, 1, 0, 0]);
+            assert_eq!(found(new("step(float*, *)")), [0, 0, 0, 1, 0]);
+            assert_eq!(found(new("scan<*>")), [1, 1, 0, 0, 0]);
+            assert_eq!(found(new("scan<fl*")), [1, 1, 0, 0, 0]);
+            assert_eq!(found(new("n<6*>")), [0, 0, 0, 0, 1]);
+        }
+    }
+
+    #[test]
+    fn a_kernel_local_to_its_file_goes_by_its_name_in_the_source() {
+        let name = "_ZN12_GLOBAL__N_14stepEPf.intern.335156c9af8527e6";
+        for pattern in ["step", "(anonymous namespace)::step", "_ZN12_GLOBAL__N_14stepEPf", name] {
+            assert!(NamePattern::whole(pattern).matches(name), "{pattern}");
+        }
     }
 }

@@ -75,8 +75,13 @@ impl Choice {
             }
             Some(_) => format!("`{wanted}` fits {} kernels; give more of the name:", all.0.len()),
         };
-        for (_, name) in all.0.iter().take(MAX_LISTED) {
-            message += &format!("\n  {}", elide(&terminal::plain(&demangle(name)), MAX_NAME_WIDTH));
+        let listed: Vec<_> =
+            all.0.iter().take(MAX_LISTED).map(|(_, name)| (name, demangle(name))).collect();
+        for (name, demangled) in &listed {
+            // Only their symbols tell the static kernels of two files apart.
+            let has_twin = listed.iter().any(|(other, same)| other != name && same == demangled);
+            let shown: &str = if has_twin { name } else { demangled };
+            message += &format!("\n  {}", elide(&terminal::plain(shown), MAX_NAME_WIDTH));
         }
         if all.0.len() > MAX_LISTED {
             message += &format!("\n  and {} more", all.0.len() - MAX_LISTED);
@@ -94,6 +99,8 @@ mod tests {
             ["_Z4stepPf", "_Z4stepPPf"],
             ["_Z4scanPf", "_Z8scan_allPf"],
             ["_Z8scan_allPf", "other"],
+            ["_ZL4twinv.intern.1a", "_ZL4twinv.intern.2b"],
+            ["_Z3mapIfEvv", "_Z3mapIPfEvv"],
         ];
         let choices = objects.map(|names| Choice::new(wanted, names.into_iter()));
         Choice::settle(wanted, choices.iter()).unwrap_or_else(|failure| format!("{failure:?}"))
@@ -105,6 +112,7 @@ mod tests {
         assert_eq!(settle("_Z4stepPPf.kd"), "_Z4stepPPf");
         assert_eq!(settle("scan"), "_Z4scanPf");
         assert_eq!(settle("_all"), "_Z8scan_allPf");
+        assert_eq!(settle("map<float*>"), "_Z3mapIPfEvv");
     }
 
     #[test]
@@ -114,6 +122,7 @@ mod tests {
                 r"fits 2 kernels; give more of the name:\n  step(float**)\n  step(float*)"
             )
         );
+        assert!(settle("twin").contains(r"_ZL4twinv.intern.1a\n  _ZL4twinv.intern.2b"));
         assert!(settle("othre").contains(r"these are close:\n  other"));
         assert!(settle("zzz").contains("`gfxlink kernels` lists them"));
     }
