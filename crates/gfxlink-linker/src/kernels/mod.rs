@@ -230,12 +230,42 @@ impl Subject<'_, '_> {
     }
 }
 
+/// A finished kernel links unchanged, but compilers do not always hold one to the hardware's limits.
+fn warn_if_unlaunchable(subject: &Subject<'_, '_>, report: &mut Report) {
+    let Subject {
+        kernel: Kernel { vgprs, vgpr_budget, lds, max_workgroup_size, .. },
+        processor,
+        ..
+    } = subject;
+    let (cause, what) = if vgprs > vgpr_budget {
+        (
+            Cause::LaunchBudget,
+            format!(
+                "{vgprs} VGPRs, but a workgroup of {max_workgroup_size} leaves it {vgpr_budget}"
+            ),
+        )
+    } else if *lds > processor.lds_limit() {
+        (Cause::LdsLimit, format!("{lds} bytes of LDS, but may have {}", processor.lds_limit()))
+    } else {
+        return;
+    };
+    report.warning(|| {
+        subject
+            .says(cause, format!("was compiled with {what} on {processor}"))
+            .note("such a launch will fail")
+    });
+}
+
 pub(crate) fn check(analysis: &Analysis<'_>, report: &mut Report) {
     let processor = analysis.program.platform.processor();
-    for (index, root) in analysis.roots.iter().enumerate().filter(|(_, root)| !root.is_finished) {
+    for (index, root) in analysis.roots.iter().enumerate() {
         let (kernel, allotment) = (&analysis.kernels[index], &analysis.placement.kernels[index]);
         let total = analysis.calls.total(root.node);
         let subject = Subject { analysis, root, kernel, allotment, total, processor };
+        if root.is_finished {
+            warn_if_unlaunchable(&subject, report);
+            continue;
+        }
         register_checks::check(&subject, report);
         stack_checks::check_limit(&subject, report);
         lds_checks::check(&subject, report);

@@ -1,10 +1,10 @@
 //! Objects and functions without records.
 
-use gfxlink_linker::Cause;
+use gfxlink_linker::{Cause, Severity};
 use gfxlink_testkit::linked::Loaded;
 use gfxlink_testkit::objects::{Data, Function, Linkage, Object};
 
-use crate::{assert_says, link, object, refusal};
+use crate::{assert_says, link, object, only, refusal};
 
 /// An ordinary build: a kernel with its own helper and its own table of functions.
 fn ordinary() -> Object {
@@ -28,6 +28,18 @@ fn a_self_contained_file_links_unchanged_beside_others() {
         beside.kernels.iter().map(|k| (k.finished, k.vgprs)).collect::<Vec<_>>(),
         [(false, 90), (true, 40)]
     );
+}
+
+#[test]
+fn a_kernel_that_cannot_launch_links_with_a_warning() {
+    let kernel = |vgprs, lds| Function::kernel("k").workgroup(1024).vgprs(vgprs).reserved_lds(lds);
+    let report = |kernel| link(&[object([kernel]).finished()]).report;
+    assert!(report(kernel(128, 65536)).diagnostics().is_empty());
+    assert_says(
+        &only(&report(kernel(129, 0)), Severity::Warning, Cause::LaunchBudget),
+        &["129 VGPRs", "128"],
+    );
+    only(&report(kernel(4, 65540)), Severity::Warning, Cause::LdsLimit);
 }
 
 #[test]
