@@ -130,4 +130,9 @@ fn host_objects_make_a_link_for_each_target() {
     assert_eq!(run.column("kernels", "occupancy"), [2, 4]);
     folder.succeed("why k k.o f.o --target gfx900").shows(&["k k.o 4", "└ f f.o 128"]);
     folder.run("why k k.o f.o --target gfx942").fails_with("these inputs are for gfx900, gfx90a");
+
+    let code = object([Function::kernel("special")]).bytes();
+    folder.write("s.o", gfxlink_testkit::bundle(&[("hip-amdgcn-amd-amdhsa--gfx90a", &code)]));
+    let run = folder.succeed("why special k.o f.o s.o --json");
+    assert_eq!(run.column("kernels", "target"), ["gfx90a"]);
 }

@@ -17,14 +17,24 @@ use crate::failure::{Failure, Outcome};
 use crate::story::Story;
 use crate::{terminal, words};
 
-pub(super) fn explain(args: &Args, job: &Job) -> Outcome<Answer> {
-    let mut found = None;
+/// An answer from each link that has the kernel: it may be compiled for only some targets.
+pub(super) fn explain(args: &Args, jobs: &[Job]) -> Outcome<Vec<Answer>> {
+    let links: Vec<_> = jobs.iter().map(|job| explain_link(args, job)).collect::<Outcome<_>>()?;
+    let name = Choice::settle(&args.kernel, links.iter().map(|(choice, _)| choice))?;
+    let answers = links.into_iter().filter_map(|(_, answer)| answer);
+    Ok(answers.filter(|answer| answer.kernel.name == name).collect())
+}
+
+fn explain_link(args: &Args, job: &Job) -> Outcome<(Choice, Option<Answer>)> {
+    let (mut choice, mut found) = (None, None);
     link::analyzed(job.words.clone(), |inputs, analysis| {
         if !args.selection.includes(&analysis.target().to_string()) {
             return Err(Failure::Error(format!("these inputs are for {}", analysis.target())));
         }
         let names = || analysis.kernels().iter().map(|kernel| &*kernel.name);
-        let name = Choice::settle(&args.kernel, [Choice::new(&args.kernel, names())].iter())?;
+        let Some(name) = choice.insert(Choice::new(&args.kernel, names())).only() else {
+            return Ok(());
+        };
         let position = names().position(|other| other == name).expect("it was chosen from these");
         found = Some(answer(analysis, inputs, position)?);
         let report = analysis.report();
@@ -36,12 +46,13 @@ pub(super) fn explain(args: &Args, job: &Job) -> Outcome<Answer> {
         }
         Ok(())
     })?;
-    let mut answer = found.ok_or(Failure::Reported)?;
-    let frames = answer.why.iter_mut().flat_map(Story::frames);
-    for file in frames.map(|frame| &mut frame.file).chain([&mut answer.origin.file]) {
-        job.restore_name(file);
+    if let Some(answer) = &mut found {
+        let frames = answer.why.iter_mut().flat_map(Story::frames);
+        for file in frames.map(|frame| &mut frame.file).chain([&mut answer.origin.file]) {
+            job.restore_name(file);
+        }
     }
-    Ok(answer)
+    Ok((choice.ok_or(Failure::Reported)?, found))
 }
 
 fn answer(analysis: &Analysis, inputs: &[Input], position: usize) -> Outcome<Answer> {

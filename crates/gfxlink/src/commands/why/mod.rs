@@ -61,8 +61,7 @@ pub(crate) fn run(args: Args) -> Outcome {
         if args.json { json::print(&Answers { kernels }) } else { text::print(kernels) }
     };
     if let Some(jobs) = jobs::find(&args)? {
-        let answers: Outcome<Vec<_>> = jobs.iter().map(|job| inputs::explain(&args, job)).collect();
-        return print(&answers?);
+        return print(&inputs::explain(&args, &jobs)?);
     }
     let scan = binaries::scan(&args.files, &args.selection, |object| {
         let mut kernels = kernels(object)?;
