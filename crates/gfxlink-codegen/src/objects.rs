@@ -56,7 +56,8 @@ pub(crate) fn summarize(bytes: &[u8]) -> Result<Summary, CodeObjectError> {
             ..Symbol::default()
         });
     }
-    symbols[0].mentions = (1..symbols.len()).collect();
+    // Itself too: a table may hold the address of a local function.
+    symbols[0].mentions = (0..symbols.len()).collect();
     let processor = object.target().map(|target| target.processor.name().to_owned());
     let has_records = object.section_named(info::SECTION).is_some();
     Ok(Summary {

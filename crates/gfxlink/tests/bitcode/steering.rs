@@ -100,3 +100,13 @@ fn an_offender_is_recompiled_with_a_tighter_budget_before_the_link_is_refused() 
     let log = project.refuse("main matrix leaf");
     assert!(log.contains("leaf.hip") && log.contains("matrix.hip"), "{log}");
 }
+
+#[test]
+fn agprs_are_left_to_an_objects_local_function_that_a_pointer_may_reach() {
+    let Some(project) = Project::new() else { return };
+    let table = r#"@table = protected addrspace(1) global ptr @local
+        define internal void @local() { call void asm sideeffect "", "~{a7}"() ret void }"#;
+    project.object("table.o", table);
+    project.bitcode("main", &kernel("entry", 256, "call void %p()"));
+    assert_eq!(attribute(&project.steered_ir("main table.o"), "entry", "agpr-alloc"), Some("8"));
+}
