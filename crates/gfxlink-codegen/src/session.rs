@@ -105,6 +105,8 @@ impl<'a> Session<'a> {
 
     /// Runs clang, or a launcher for it. Whatever temporary files they make go with the session.
     pub(crate) fn run(&self, mut command: Command, stop: Stop) -> Result<Finished> {
+        // It would change the code behind the cache's back, and has no say in LTO either.
+        command.env_remove("CCC_OVERRIDE_OPTIONS");
         let is_clang = command.get_program() == self.compiler.path && !self.compiler.is_wrapper;
         if is_clang {
             command.env("TMPDIR", self.scratch.path());

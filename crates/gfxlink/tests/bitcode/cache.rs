@@ -138,3 +138,12 @@ fn an_edit_to_a_large_file_recompiles_only_its_part() {
     assert_eq!(project.kernels("out").len(), 3);
     assert_eq!([project.figure("a", "lds"), project.figure("b", "lds")], [48, 48]);
 }
+
+#[test]
+fn the_drivers_override_variable_does_not_reach_the_code() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.link("main leaf --no-cache");
+    let plain = project.read("out");
+    expect(project.linker("main leaf").env("CCC_OVERRIDE_OPTIONS", "#O0"), 0);
+    assert!(plain == project.read("out"));
+}
