@@ -7,9 +7,10 @@ use crate::compiled::{Compiled, Object};
 use crate::error::{Error, Result};
 use crate::events::{Event, Observer};
 use crate::generating::{Generator, Task};
+use crate::ir::Linkage;
 use crate::liveness::Liveness;
 use crate::options::{Options, WholeProgram};
-use crate::program::{Program, Unit};
+use crate::program::Program;
 use crate::session::Session;
 use crate::steering::Steering;
 use crate::trial::{self, Verdict};
@@ -48,13 +49,13 @@ pub fn compile(
         Some(format!("{} uses {}", unit.label(), unit.summary.needs_whole_program.as_ref()?))
     });
     match (options.whole_program, needs_whole) {
-        (WholeProgram::Always, _) => Ok(build.whole(&units)?.0),
+        (WholeProgram::Always, _) => Ok(build.whole(&program)?.0),
         (WholeProgram::Never, None) => Ok(build.attempt(&program, true)?.0),
         (WholeProgram::Never, Some(cause)) => Err(Error::NeedsWholeProgram(cause)),
         (WholeProgram::Auto, None) => build.apart_or_whole(&program),
         (WholeProgram::Auto, Some(cause)) => {
             observer.event(Event::FellBack(&cause));
-            Ok(build.whole(&units)?.0)
+            Ok(build.whole(&program)?.0)
         }
     }
 }
@@ -80,7 +81,7 @@ impl Build<'_> {
             _ => None,
         };
         if let Some(cause) = cause {
-            match self.whole(program.units) {
+            match self.whole(program) {
                 Ok((compiled, Verdict::Links)) => {
                     self.session.observer.event(Event::FellBack(&cause));
                     return Ok(compiled);
@@ -92,15 +93,21 @@ impl Build<'_> {
         Ok(apart?.0)
     }
 
-    fn whole(&self, units: &[Unit]) -> Result<(Compiled, Verdict)> {
-        let (bitcode, objects): (Vec<_>, Vec<_>) = units.iter().partition(|u| u.bitcode.is_some());
+    fn whole(&self, program: &Program) -> Result<(Compiled, Verdict)> {
+        let (bitcode, objects): (Vec<_>, Vec<_>) =
+            program.units.iter().partition(|u| u.bitcode.is_some());
         let mut numbered = bitcode.iter().filter(|unit| unit.summary.numbered_formats);
         if let (Some(first), Some(second)) = (numbered.next(), numbered.next()) {
             let cause = "its `printf` formats are numbered already, and so are those of";
             let cause = format!("{cause} {}: compile both with -flto", first.label());
             return Err(Error::input(second.label(), cause));
         }
-        let merged = reading::merge(self.session, &bitcode)?;
+        let liveness = Liveness::mark(program);
+        let live = (0..program.len()).filter(|&n| liveness.keeps(n) && program.winners[n] == n);
+        let inline = live
+            .map(|node| program.symbol(node))
+            .filter(|symbol| matches!(symbol.linkage, Linkage::LinkOnce | Linkage::Borrowed));
+        let merged = reading::merge(self.session, &bitcode, inline.map(|symbol| &*symbol.name))?;
         let merged = [Input::object(WHOLE_PROGRAM, &merged)];
         let mut units = reading::read_units(self.session, &merged)?;
         for unit in &mut units {

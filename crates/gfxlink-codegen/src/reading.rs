@@ -126,19 +126,26 @@ fn decode(session: &Session, unit: &Unit, text: &Path, stop: Stop) -> Result<()>
     Ok(())
 }
 
-/// All these units as one bitcode file.
-pub(crate) fn merge(session: &Session, units: &[&Unit]) -> Result<Vec<u8>> {
-    let key = units.iter().flat_map(|unit| unit.bitcode).fold(session.key("merge"), Key::with);
+/// All these units as one bitcode file. Clang takes an inline definition only if its own file uses
+/// it or an earlier one names it, so a first module names those that are `wanted`.
+pub(crate) fn merge<'a>(
+    session: &Session,
+    units: &[&Unit],
+    wanted: impl Iterator<Item = &'a str>,
+) -> Result<Vec<u8>> {
+    let first = ir::declarations_module(wanted);
+    let key = session.key("merge").with(&first);
+    let key = units.iter().flat_map(|unit| unit.bitcode).fold(key, Key::with);
     if let Some(merged) = session.recall(key) {
         return Ok(merged);
     }
     let folder = session.folder()?;
     let name = |unit: &Unit| format!("input-{}.bc", unit.input);
-    let mut arguments = String::new();
-    for (position, unit) in units.iter().enumerate() {
+    session::write(&folder.path().join("first.ll"), first)?;
+    let mut arguments = String::from("-x ir first.ll");
+    for unit in units {
         session::write(&folder.path().join(name(unit)), unit.bytes)?;
-        arguments +=
-            if position == 0 { "-x ir " } else { "\n-Xclang -mlink-bitcode-file -Xclang " };
+        arguments += "\n-Xclang -mlink-bitcode-file -Xclang ";
         arguments += &name(unit);
     }
     session::write(&folder.path().join("arguments"), arguments)?;

@@ -13,7 +13,9 @@ mod summary;
 mod tests;
 
 pub(crate) use header::{Kind, Linkage};
-pub(crate) use rewrite::{Binding, Edit, Limits, Plan, rewrite, variables_module};
+pub(crate) use rewrite::{
+    Binding, Edit, Limits, Plan, declarations_module, rewrite, variables_module,
+};
 pub(crate) use summary::{ANY_AGPRS, Summary, Symbol, summarize};
 
 pub(crate) const TRIPLE: &str = "amdgcn-amd-amdhsa";

@@ -94,6 +94,16 @@ pub(crate) fn variables_module(definitions: &[&str], code_object_version: Option
     text
 }
 
+/// A module that only declares these names.
+pub(crate) fn declarations_module<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let mut text = format!("source_filename = \"program\"\ntarget triple = \"{TRIPLE}\"\n");
+    for name in names {
+        let escaped: String = name.bytes().map(|byte| format!("\\{byte:02X}")).collect();
+        text += &format!("declare void @\"{escaped}\"() unnamed_addr\n");
+    }
+    text
+}
+
 struct Writer<'a> {
     text: String,
     plan: &'a Plan,

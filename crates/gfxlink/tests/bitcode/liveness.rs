@@ -82,3 +82,14 @@ fn aliases_tables_constructors_and_assembly_keep_code_alive() {
     }
     assert!(!project.has_symbol(Full, "dead"));
 }
+
+#[test]
+fn the_whole_program_has_the_inline_definitions_that_only_later_files_or_the_host_use() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.bitcode("empty", "");
+    let variable = r#"@"odd \22one" = linkonce_odr protected addrspace(1) global i32 3"#;
+    project.bitcode("library", &(using_vgprs("linkonce_odr hidden void @leaf()", 66) + variable));
+    project.link("empty library main --whole-program=always");
+    assert_eq!(project.figure("entry", "vgprs"), 66);
+    assert!(project.has_symbol(Dynamic, "odd \"one"));
+}
