@@ -7,7 +7,7 @@ use gfxlink_abi::target::{Mode, Processor, WaveSize};
 
 use crate::error::{Error, Result};
 use crate::generating::Task;
-use crate::ir::{self, Binding, Edit, Linkage, Plan};
+use crate::ir::{self, Binding, Edit, Plan};
 use crate::liveness::Liveness;
 use crate::options::Options;
 use crate::program::{Program, Unit};
@@ -148,6 +148,6 @@ fn portable_remains<'a>(
     }
     let live = program.nodes_of(unit).filter(|&node| liveness.keeps(node));
     let symbols = live.map(|node| program.symbol(node));
-    let emitted = symbols.filter(|s| s.linkage != Linkage::Appending || !s.name.ends_with(".used"));
+    let emitted = symbols.filter(|symbol| !symbol.only_keeps());
     emitted.map(|symbol| symbol.portable.as_deref()).collect()
 }

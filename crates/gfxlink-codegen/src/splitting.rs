@@ -42,7 +42,9 @@ pub(crate) fn split(
             let (user, used) = (program.symbol(node), program.symbol(target));
             let is_loose =
                 used.kind == Kind::Variable && used.linkage != Linkage::Local && !used.is_constant;
-            if !is_loose || user.kind == Kind::Alias {
+            // The compiler leaves out a constructor whose variable is only declared.
+            let constructs = user.linkage == Linkage::Appending && !user.only_keeps();
+            if !is_loose || constructs || user.kind == Kind::Alias {
                 ties.add(node - nodes.start, target - nodes.start);
                 ties.add(target - nodes.start, node - nodes.start);
             }

@@ -8,7 +8,7 @@
 use gfxlink_abi::target::{Accumulators, Mode, Processor};
 
 use crate::graph::{Graph, Node};
-use crate::ir::{ANY_AGPRS, Kind, Limits, Linkage};
+use crate::ir::{ANY_AGPRS, Kind, Limits};
 use crate::liveness::{Liveness, is_exported};
 use crate::program::Program;
 
@@ -124,10 +124,9 @@ fn call_graph(program: &Program, live: impl Iterator<Item = Node>, pointer: Node
         if symbol.calls_pointers {
             graph.add(node, pointer);
         }
-        let only_keeps = symbol.linkage == Linkage::Appending && symbol.name.ends_with(".used");
         for target in program.mentions.targets(node).iter().copied().filter(is_callable) {
             graph.add(node, target);
-            if !only_keeps && symbol.kind != Kind::Alias {
+            if !symbol.only_keeps() && symbol.kind != Kind::Alias {
                 graph.add(pointer, target);
             }
         }

@@ -60,6 +60,13 @@ pub(crate) struct Symbol {
     pub(crate) portable: Option<String>,
 }
 
+impl Symbol {
+    /// It is one of LLVM's lists of what is marked `used`, which no code reads.
+    pub(crate) fn only_keeps(&self) -> bool {
+        self.linkage == Linkage::Appending && self.name.ends_with(".used")
+    }
+}
+
 pub(crate) fn summarize(text: &str) -> Result<Summary, SyntaxError> {
     let module = Module::parse(text)?;
     let mut summary = Summary::default();

@@ -93,3 +93,23 @@ fn the_whole_program_has_the_inline_definitions_that_only_later_files_or_the_hos
     assert_eq!(project.figure("entry", "vgprs"), 66);
     assert!(project.has_symbol(Dynamic, "odd \"one"));
 }
+
+#[test]
+fn a_constructor_survives_the_cutting_of_its_file() {
+    let Some(project) = Project::with_two_files() else { return };
+    let stores = |count| "store volatile i32 0, ptr addrspace(1) null\n".repeat(count);
+    let large = format!(
+        "@object = linkonce_odr protected addrspace(1) global i32 0
+        @llvm.global_ctors = appending global [1 x {{ i32, ptr, ptr }}] [{{ i32, ptr, ptr }}
+          {{ i32 65535, ptr @construct, ptr addrspacecast (ptr addrspace(1) @object to ptr) }}]
+        define internal void @construct() {{ store volatile i32 7, ptr addrspace(1) @object {} ret void }}
+        define amdgpu_kernel void @other() {{ br i1 false, label %long, label %end long: {} br label %end end: ret void }}",
+        "call void @llvm.donothing()\n".repeat(1600),
+        stores(1500),
+    );
+    project.bitcode("large", &large);
+    assert!(project.link("large main leaf").contains("part 2 of 2"));
+    let out = project.read("out");
+    let out = gfxlink_abi::code_object::CodeObject::parse(&out).unwrap();
+    assert_eq!(out.section_named(".init_array").map(|list| list.data.len()), Some(8));
+}
