@@ -94,6 +94,13 @@ impl<'a> Program<'a> {
         self.in_module_assembly.extend(outside);
         for node in self.nodes_of(unit) {
             let symbol = self.symbol(node);
+            // Any of a name's common definitions may be the largest, so all reach the linker.
+            let winner = self.winners[node];
+            if winner != node
+                && [symbol, self.symbol(winner)].iter().all(|s| s.linkage == Linkage::Common)
+            {
+                self.mentions.add(winner, node);
+            }
             for &callee in &symbol.calls {
                 self.calls.add(node, self.winners[start + callee]);
             }
@@ -153,9 +160,10 @@ fn definitions<'a>(
         let best = definitions.entry(symbol.name.as_str()).or_insert(node);
         let (best_unit, best_symbol) = nodes[*best];
         let both_strong = [symbol, best_symbol].iter().all(|s| s.linkage == Linkage::Strong);
+        let may_repeat = symbol.kind == Kind::Lds || symbol.in_group && best_symbol.in_group;
         if rank(symbol) > rank(best_symbol) {
             *best = node;
-        } else if both_strong && best_unit != unit && symbol.kind != Kind::Lds {
+        } else if both_strong && best_unit != unit && !may_repeat {
             // Between objects, only the linker sees the groups that excuse a duplicate.
             if units[unit].bitcode.or(units[best_unit].bitcode).is_some() {
                 let [first, second] = [best_unit, unit].map(|unit| units[unit].label().to_owned());

@@ -28,6 +28,7 @@ fn names<'a>(unit: &'a Unit, input: &Input<'a>) -> gfxlink_linker::Unit<'a> {
         return gfxlink_linker::Unit::of_object(input);
     }
     let mut names = gfxlink_linker::Unit { lazy: input.is_lazy(), ..Default::default() };
+    names.defines.extend(unit.summary.assembly_definitions.iter().map(String::as_bytes));
     for symbol in &unit.summary.symbols {
         match symbol.linkage {
             Linkage::Undefined | Linkage::Borrowed => names.needs.push(symbol.name.as_bytes()),

@@ -26,6 +26,8 @@ pub(crate) struct Summary {
     pub(crate) symbols: Vec<Symbol>,
     /// What the assembly outside its functions may name or define.
     pub(crate) module_assembly: BTreeSet<String>,
+    /// The global labels of that assembly.
+    pub(crate) assembly_definitions: BTreeSet<String>,
     /// It has OpenCL `printf` formats whose numbers are in the code already.
     pub(crate) numbered_formats: bool,
     /// It is an object whose functions have resource records.
@@ -42,6 +44,8 @@ pub(crate) struct Symbol {
     pub(crate) kind: Kind,
     pub(crate) linkage: Linkage,
     pub(crate) hidden: bool,
+    /// It is in a COMDAT group, which other files may repeat.
+    pub(crate) in_group: bool,
     /// The lines of its body.
     pub(crate) size: usize,
     pub(crate) calls: Vec<usize>,
@@ -71,18 +75,22 @@ pub(crate) fn summarize(text: &str) -> Result<Summary, SyntaxError> {
     let module = Module::parse(text)?;
     let mut summary = Summary::default();
     let mut module_assembly = Uses::default();
-    let mut in_assembly = false;
+    let (mut in_assembly, mut assembly) = (false, String::new());
     for item in &module.items {
         let Item::Other(line) = item else { continue };
         in_assembly =
             line.starts_with("module asm") || in_assembly && line.starts_with([' ', '\t']);
         if in_assembly {
-            tokens(line).filter_map(|t| t.string()).for_each(|s| module_assembly.add_assembly(s));
+            for statement in tokens(line).filter_map(|token| token.string()) {
+                module_assembly.add_assembly(statement);
+                assembly.extend([&unescape(statement), "\n"]);
+            }
         } else {
             summary.read_property(line);
         }
     }
     summary.numbered_formats = has_numbered_formats(text);
+    summary.assembly_definitions = global_labels(&assembly);
     summary.module_assembly = module_assembly.assembly_words;
 
     let positions: HashMap<&str, usize> =
@@ -99,6 +107,20 @@ pub(crate) fn summarize(text: &str) -> Result<Summary, SyntaxError> {
         summary.symbols.push(Symbol { is_barrier, ..symbol(header, body, attributes, &positions) });
     }
     Ok(summary)
+}
+
+/// The names that assembly both defines and makes global.
+fn global_labels(assembly: &str) -> BTreeSet<String> {
+    let (mut global, mut defined) = (BTreeSet::new(), BTreeSet::new());
+    for line in assembly.lines() {
+        let mut words = line.split([' ', '\t', ',']).filter(|word| !word.is_empty());
+        match words.next() {
+            Some(".globl" | ".global" | ".weak") => global.extend(words),
+            Some(".set" | ".equ") => defined.extend(words.next()),
+            _ => defined.extend(line.split_once(':').map(|(label, _)| label.trim())),
+        }
+    }
+    global.intersection(&defined).map(|name| name.trim_matches('"').to_owned()).collect()
 }
 
 /// HIP's buffered formats all have the number 0, and are told apart by a hash.
@@ -162,6 +184,7 @@ fn symbol<'a>(
         kind: header.kind,
         linkage: header.linkage,
         hidden: header.visibility == "hidden",
+        in_group: header.comdat().is_some(),
         size: body.len(),
         calls: numbered(&uses.called),
         mentions: numbered(&uses.mentioned),

@@ -1,3 +1,4 @@
+use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::code_object::SymbolTable::{Dynamic, Full};
 
 use crate::project::{MAIN, Project, compiled, expect, using_vgprs};
@@ -110,6 +111,44 @@ fn a_constructor_survives_the_cutting_of_its_file() {
     project.bitcode("large", &large);
     assert!(project.link("large main leaf").contains("part 2 of 2"));
     let out = project.read("out");
-    let out = gfxlink_abi::code_object::CodeObject::parse(&out).unwrap();
+    let out = CodeObject::parse(&out).unwrap();
     assert_eq!(out.section_named(".init_array").map(|list| list.data.len()), Some(8));
+}
+
+#[test]
+fn the_largest_common_definition_counts_even_in_an_otherwise_dead_file() {
+    let Some(project) = Project::new() else { return };
+    for size in [16, 1600] {
+        let ir = format!("@buffer = common addrspace(1) global [{size} x i8] zeroinitializer");
+        project.bitcode(&size.to_string(), &ir);
+    }
+    project.link("16 1600");
+    let out = project.read("out");
+    let symbols = CodeObject::parse(&out).unwrap().symbols(Dynamic).unwrap();
+    assert_eq!(symbols.iter().find(|symbol| symbol.name == b"buffer").unwrap().size, 1600);
+}
+
+#[test]
+fn a_strong_definition_in_a_group_may_repeat() {
+    let Some(project) = Project::with_two_files() else { return };
+    for (name, vgprs) in [("first", 66), ("second", 82)] {
+        let leaf = using_vgprs("hidden void @leaf() comdat", vgprs);
+        project.bitcode(name, &format!("$leaf = comdat any {leaf}"));
+    }
+    project.link("main first second");
+    assert_eq!(project.figure("entry", "vgprs"), 66);
+    assert!(project.refuse("main first leaf").contains("duplicate"));
+}
+
+#[test]
+fn an_archive_member_is_chosen_for_what_its_assembly_defines() {
+    let Some(project) = Project::new() else { return };
+    let Some(ar) = gfxlink_testkit::tool("ar") else { return };
+    let main = "@word = external addrspace(1) global i32
+        define amdgpu_kernel void @entry() { store i32 1, ptr addrspace(1) @word ret void }";
+    project.bitcode("main", main);
+    project.bitcode("data", r#"module asm ".data\0A.globl word\0Aword: .long 5\0A.text""#);
+    expect(project.command(ar).args(["rcS", "libx.a", "data"]), 0);
+    project.link("main libx.a");
+    assert!(project.has_symbol(Dynamic, "word"));
 }
