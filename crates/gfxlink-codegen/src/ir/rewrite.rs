@@ -171,7 +171,11 @@ impl Writer<'_> {
             && tokens(line).any(|token| token.text == STATIC_LDS_SIZE);
         let Some(result) = tokens(line).next().filter(|_| asks) else { return line.into() };
         self.uses_dynamic_lds = true;
-        format!("  {} = ptrtoint ptr addrspace(3) {DYNAMIC_LDS} to i32", result.text).into()
+        // Empty assembly hides its origin, or a pointer made of it would alias no other variable.
+        let address = format!("i32 ptrtoint (ptr addrspace(3) {DYNAMIC_LDS} to i32)");
+        let opaque =
+            format!(r#"call i32 asm "", "=s,0"({address}) nounwind willreturn memory(none)"#);
+        format!("  {} = {opaque}", result.text).into()
     }
 
     fn finish(mut self) -> String {

@@ -112,7 +112,7 @@ fn renaming_leaves_strings_alone() {
     assert_has_line(&text, r#"@"tile.1" = hidden addrspace(3) global [4 x i32] poison, align 4"#);
     assert_has_line(&text, r#"store i32 0, ptr addrspace(3) @"tile.1""#);
     assert!(text.contains(r#"c"@tile ;(""#));
-    assert_has_line(&text, "%2 = ptrtoint ptr addrspace(3) @__gfxlink_dynamic_lds to i32");
+    assert!(text.contains("%2 = call i32 asm") && text.contains("@__gfxlink_dynamic_lds to i32"));
 }
 
 #[test]

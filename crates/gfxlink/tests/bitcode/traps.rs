@@ -22,6 +22,28 @@ fn the_size_of_static_lds_is_the_kernels_and_not_the_files() {
 }
 
 #[test]
+fn a_store_at_the_end_of_static_lds_is_seen_through_a_dynamic_array() {
+    let Some(project) = Project::with_two_files() else { return };
+    let Some(objdump) = gfxlink_testkit::tool("llvm-objdump-22") else { return };
+    let both = "@dynamic = external hidden addrspace(3) global [0 x i32], align 16
+        define protected amdgpu_kernel void @both(ptr addrspace(1) %out) {
+          store i32 11, ptr addrspace(3) @dynamic
+          %size = call i32 @llvm.amdgcn.groupstaticsize()
+          %end = inttoptr i32 %size to ptr addrspace(3)
+          store i32 22, ptr addrspace(3) %end
+          %value = load i32, ptr addrspace(3) @dynamic
+          store i32 %value, ptr addrspace(1) %out
+          ret void
+        }";
+    project.bitcode("both", both);
+    for level in ["O0", "O3"] {
+        project.link(&format!("both main leaf -plugin-opt={level}"));
+        let code = expect(project.command(&objdump).args(["--disassemble-symbols=both", "out"]), 0);
+        assert!(code.contains("ds_read_b32"), "{code}");
+    }
+}
+
+#[test]
 fn a_files_local_lds_variables_are_paid_for_one_by_one() {
     let Some(project) = Project::new() else { return };
     let user = |name: &str| {
