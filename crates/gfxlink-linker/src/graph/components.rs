@@ -12,6 +12,8 @@ const OPEN: u32 = 1 << 31;
 pub(crate) struct Components {
     of_node: IdVec<NodeId, u32>,
     members: Lists<NodeId>,
+    /// The components that each one calls, with repeats. A cycle is among its own.
+    callees: Lists<ComponentId>,
     /// Each root, and how many components there were once its search had ended.
     searches: Vec<(NodeId, usize)>,
 }
@@ -30,6 +32,7 @@ impl Components {
         let mut found = Self {
             of_node: IdVec::filled(NONE, count),
             members: Lists::with_capacity(count, count),
+            callees: Lists::with_capacity(count, callees.all_items().len()),
             searches: Vec::new(),
         };
         // The visited nodes that have no component yet.
@@ -54,7 +57,7 @@ impl Components {
                     let Visit { position, lowest, .. } = *visit;
                     path.pop();
                     if lowest == position {
-                        found.close(&open[lowest as usize..]);
+                        found.close(&open[lowest as usize..], callees);
                         open.truncate(lowest as usize);
                     } else if let Some(caller) = path.last_mut() {
                         caller.lowest = caller.lowest.min(lowest);
@@ -66,11 +69,13 @@ impl Components {
         found
     }
 
-    fn close(&mut self, members: &[NodeId]) {
+    fn close(&mut self, members: &[NodeId], callees: &Lists<NodeId>) {
         for &member in members {
             self.of_node[member] = self.members.len() as u32;
         }
-        self.members.push(members.iter().copied());
+        self.members.push_slice(members);
+        let called = members.iter().flat_map(|member| callees.get(member.index()));
+        self.callees.push(called.map(|&callee| ComponentId(self.of_node[callee])));
     }
 
     pub(crate) fn ids(&self) -> impl DoubleEndedIterator<Item = ComponentId> + use<> {
@@ -92,7 +97,12 @@ impl Components {
         self.members.get(component.index())
     }
 
-    /// Every node that a root reaches.
+    #[inline]
+    pub(crate) fn callees(&self, component: ComponentId) -> &[ComponentId] {
+        self.callees.get(component.index())
+    }
+
+    /// Every node that a root reaches, component after component.
     pub(crate) fn reached(&self) -> &[NodeId] {
         self.members.all_items()
     }

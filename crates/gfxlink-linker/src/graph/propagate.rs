@@ -4,24 +4,21 @@
 //! its deepest callee's stack, so a cycle counts each of its functions once.
 
 use super::{Components, Graph};
-use crate::ids::{ComponentId, Id, IdVec};
+use crate::ids::{ComponentId, IdVec};
 use crate::needs::{Needs, Traits};
 
 pub(super) fn totals(graph: &Graph, components: &Components) -> IdVec<ComponentId, Needs> {
-    let mut totals: IdVec<ComponentId, Needs> = Vec::with_capacity(components.len()).into();
+    let own = |component| {
+        let members = components.members(component).iter();
+        members.fold(Needs::default(), |all, &member| all.and(graph.own[member]))
+    };
+    let mut totals: IdVec<ComponentId, Needs> = components.ids().map(own).collect();
+    let recursion = Needs { traits: Traits::RECURSION, ..Needs::default() };
     for component in components.ids() {
-        let (mut own, mut below) = (Needs::default(), Needs::default());
-        for &member in components.members(component) {
-            own = own.and(graph.own[member]);
-            for callee in graph.callees.get(member.index()).iter().flat_map(|&n| components.of(n)) {
-                if callee == component {
-                    own.traits |= Traits::RECURSION;
-                } else {
-                    below = below.or(totals[callee]);
-                }
-            }
-        }
-        totals.push(own.and(below));
+        let below = components.callees(component).iter().fold(Needs::default(), |all, &callee| {
+            all.or(if callee == component { recursion } else { totals[callee] })
+        });
+        totals[component] = totals[component].and(below);
     }
     totals
 }

@@ -47,10 +47,7 @@ impl CallGraph {
     }
 
     pub(crate) fn is_cycle(&self, component: ComponentId) -> bool {
-        match self.components.members(component) {
-            &[only] => self.callees(only).contains(&only),
-            _ => true,
-        }
+        self.components.callees(component).contains(&component)
     }
 
     /// A path that ends in a cycle, followed once around that cycle.

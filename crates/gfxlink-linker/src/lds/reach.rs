@@ -99,8 +99,7 @@ impl Condensed {
         for component in calls.components.ids().filter(|&c| calls.totals[c].traits.has(Traits::LDS))
         {
             let members = || calls.components.members(component).iter();
-            let called = members().flat_map(|&node| calls.callees(node));
-            let parts = called.flat_map(|&node| calls.components.of(node)).map(|c| part_of[c]);
+            let parts = calls.components.callees(component).iter().map(|&callee| part_of[callee]);
             callees.push(parts.filter(|&part| part != NONE));
             uses.push(members().flat_map(|&node| calls.uses(node).iter().map(move |&v| (v, node))));
             part_of[component] = callees.len() as u32 - 1;

@@ -10,6 +10,8 @@ use crate::diagnostic::quoted;
 
 pub(crate) type Symbol = elf::Sym64<LE>;
 
+const CACHE_LINE: usize = 64;
+
 const UNDEFINED: u16 = 0;
 const FIRST_RESERVED: u16 = 0xff00;
 const ABSOLUTE: u16 = 0xfff1;
@@ -137,6 +139,13 @@ impl<'a> SymbolTable<'a> {
 
     pub(crate) fn local_lds(&self) -> impl Iterator<Item = u32> {
         self.local_lds.iter().copied()
+    }
+
+    /// Brings these symbols' names into the cache. In a loop of their own, the misses overlap.
+    pub(crate) fn fetch_names(&self, symbols: impl Iterator<Item = u32>) {
+        let starts = symbols.map(|symbol| self.get(symbol).st_name.get(LE) as usize);
+        let byte = |at: usize| self.names[at.min(self.names.len() - 1)];
+        std::hint::black_box(starts.fold(0, |all, at| all ^ byte(at) ^ byte(at + CACHE_LINE)));
     }
 
     pub(crate) fn globals(&self) -> std::ops::Range<u32> {

@@ -18,8 +18,7 @@ pub(super) enum Strength {
 }
 
 /// A file's offer to define a name.
-pub(super) struct Offer<'a> {
-    pub(super) name: &'a [u8],
+pub(super) struct Offer {
     pub(super) hash: u32,
     pub(super) symbol: u32,
     pub(super) strength: Strength,
@@ -40,14 +39,15 @@ impl<'a> Definitions<'_, 'a> {
     pub(super) fn offer(
         &mut self,
         file: FileId,
-        offer: &Offer<'a>,
+        offer: &Offer,
+        name: &[u8],
         report: &mut Report,
     ) -> GlobalId {
         let is_lds = offer.strength == Strength::Lds;
-        let id = if is_lds && variables::is_file_local(offer.name) {
-            self.table.add_private(offer.name)
+        let id = if is_lds && variables::is_file_local(name) {
+            self.table.add_private(name)
         } else {
-            self.table.intern(offer.name, offer.hash)
+            self.table.intern(name, offer.hash)
         };
         let object = &self.objects[file];
         let variable = || Variable::of(file, object, offer.symbol);
@@ -65,14 +65,14 @@ impl<'a> Definitions<'_, 'a> {
             }
             Definition::Lds(known) if is_lds => self.variables[known].merge(&variable()),
             Definition::Lds(known) => {
-                report.error(|| self.lds_clash(offer.name, self.variables[known].file, file));
+                report.error(|| self.lds_clash(name, self.variables[known].file, file));
             }
             Definition::Symbol(holder, _) if is_lds => {
-                report.error(|| self.lds_clash(offer.name, file, holder));
+                report.error(|| self.lds_clash(name, file, holder));
             }
             Definition::Symbol(holder, held) => match (self.strengths[id], offer.strength) {
                 (Strength::Strong, Strength::Strong) => {
-                    report.error(|| self.duplicate(offer.name, holder, file));
+                    report.error(|| self.duplicate(name, holder, file));
                 }
                 (Strength::Common, Strength::Common)
                     if object.symbols.size(offer.symbol)

@@ -14,6 +14,7 @@ use hashbrown::{HashMap, HashSet};
 use object::elf;
 
 use crate::ids::{FileId, GlobalId, Id, IdVec, VariableId};
+use crate::lists::Lists;
 use crate::parse::symbols::{Place, Spot};
 use crate::parse::{Object, Objects};
 use crate::report::Report;
@@ -145,8 +146,8 @@ pub(crate) fn resolve<'a>(
     let mut kept = first_groups(objects);
     let hasher = NameHasher::default();
     let offers = objects.par_map(|file, object| offers(object, &kept[file], &hasher));
-    let capacity = offers.iter().map(Vec::len).sum();
-    let name_bytes = offers.iter().flatten().map(|offer| offer.name.len()).sum();
+    let capacity = offers.iter().map(|offers| offers.0.len()).sum();
+    let name_bytes = offers.iter().map(|offers| offers.1.all_items().len()).sum();
     let mut definitions = Definitions {
         objects,
         table: Table::new(hasher.clone(), capacity, name_bytes),
@@ -155,13 +156,15 @@ pub(crate) fn resolve<'a>(
         strengths: Vec::with_capacity(capacity).into(),
     };
     let mut accepted = IdVec::<FileId, Vec<GlobalId>>::default();
-    for (file, offers) in offers.entries() {
-        accepted.push(offers.iter().map(|offer| definitions.offer(file, offer, report)).collect());
+    for (file, (offers, names)) in offers.entries() {
+        definitions.table.fetch(offers.iter().map(|offer| offer.hash));
+        let accept = |(at, offer)| definitions.offer(file, offer, names.get(at), report);
+        accepted.push(offers.iter().enumerate().map(accept).collect());
     }
     let Definitions { table, variables, common_alignments, .. } = definitions;
     let visibilities = table.definitions.iter().map(|_| AtomicU8::new(0)).collect();
     let of_file = objects.par_map(|file, object| {
-        bind(object, &table, offers[file].iter().zip(&accepted[file]), &visibilities)
+        bind(object, &table, offers[file].0.iter().zip(&accepted[file]), &visibilities)
     });
     let local_variables = HashMap::new();
     let mut symbols =
@@ -188,7 +191,8 @@ fn first_groups(objects: &Objects<'_>) -> SectionFlags {
     kept
 }
 
-fn offers<'a>(object: &Object<'a>, kept: &[bool], hasher: &NameHasher) -> Vec<Offer<'a>> {
+/// The offers, and a copy of their names, which spares the serial step the cache misses.
+fn offers(object: &Object<'_>, kept: &[bool], hasher: &NameHasher) -> (Vec<Offer>, Lists<u8>) {
     let symbols = &object.symbols;
     let offer = |symbol| {
         let strength = match symbols.place(symbol) {
@@ -199,22 +203,30 @@ fn offers<'a>(object: &Object<'a>, kept: &[bool], hasher: &NameHasher) -> Vec<Of
             _ if symbols.is_weak(symbol) => Strength::Weak,
             _ => Strength::Strong,
         };
-        let name = symbols.name(symbol);
-        Some(Offer { name, hash: hasher.hash(name), symbol, strength })
+        Some(Offer { hash: 0, symbol, strength })
     };
-    symbols.globals().filter_map(offer).collect()
+    let mut offers: Vec<_> = symbols.globals().filter_map(offer).collect();
+    symbols.fetch_names(offers.iter().map(|offer| offer.symbol));
+    let names: Vec<_> = offers.iter().map(|offer| symbols.name(offer.symbol)).collect();
+    let mut copy = Lists::with_capacity(names.len(), names.iter().map(|name| name.len()).sum());
+    for (offer, name) in offers.iter_mut().zip(names) {
+        offer.hash = hasher.hash(name);
+        copy.push_slice(name);
+    }
+    (offers, copy)
 }
 
 fn bind<'s>(
     object: &Object<'_>,
     table: &Table,
-    offers: impl Iterator<Item = (&'s Offer<'s>, &'s GlobalId)>,
+    offers: impl Iterator<Item = (&'s Offer, &'s GlobalId)>,
     visibilities: &IdVec<GlobalId, AtomicU8>,
 ) -> Vec<GlobalId> {
     let symbols = &object.symbols;
     let mut ids = vec![UNBOUND; symbols.globals().len()];
     offers.for_each(|(offer, &id)| ids[(offer.symbol - symbols.first_global) as usize] = id);
     let mut names = Vec::with_capacity(ids.len());
+    symbols.fetch_names(symbols.globals());
     let references = symbols.globals().zip(&ids).filter(|&(_, &id)| id == UNBOUND);
     names.extend(references.map(|(symbol, _)| symbols.name(symbol)));
     for (id, found) in ids.iter_mut().filter(|id| **id == UNBOUND).zip(table.find_all(&names)) {

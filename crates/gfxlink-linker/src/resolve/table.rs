@@ -87,6 +87,12 @@ impl Table {
         found
     }
 
+    /// Brings the entries for these hashes into the cache.
+    pub(super) fn fetch(&self, hashes: impl Iterator<Item = u32>) {
+        let slots = hashes.filter_map(|hash| self.by_hash.find(widened(hash), |_| true));
+        std::hint::black_box(slots.count());
+    }
+
     /// A new, undefined entry that no lookup finds.
     #[inline]
     pub(super) fn add_private(&mut self, name: &[u8]) -> GlobalId {

@@ -29,7 +29,7 @@ use relocate::Values;
 use symbols::{Scope, SymbolLists};
 
 /// A run of pieces ends once it has this many bytes.
-const WINDOW: u64 = 512 << 10;
+const WINDOW: u64 = 256 << 10;
 
 /// A laid-out code object, ready to be written.
 pub struct Image<'s, 'a> {
