@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result};
 use object::{Object, ObjectSection};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -20,7 +21,14 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let list = fs::read_to_string(&args.list)?;
     let paths: Vec<_> = list.lines().collect();
     let (output, end) = (File::create(&args.output)?, AtomicU64::new(0));
-    let copy = |paths: &[&str]| {
+    let allowed = sched_getaffinity(None)?;
+    let copy = |thread: usize, paths: &[&str]| {
+        // Each thread gets a core of its own, as gfxlink's do.
+        if let Some(core) = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).nth(thread) {
+            let mut own = CpuSet::new();
+            own.set(core);
+            sched_setaffinity(None, &own)?;
+        }
         paths.iter().try_for_each(|path| {
             // SAFETY: the benchmark made these files, and nothing changes them.
             let map =
@@ -32,7 +40,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     };
     let (first, second) = paths.split_at(paths.len() / 2);
     std::thread::scope(|scope| {
-        let other = scope.spawn(|| copy(second));
-        copy(first).and(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let other = scope.spawn(|| copy(1, second));
+        copy(0, first).and(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }

@@ -18,6 +18,7 @@ const IN_GROUP: u64 = 0x200;
 const EXCLUDE: u64 = 0x8000_0000;
 const STT_OBJECT: u8 = 1;
 const STT_FUNC: u8 = 2;
+const STV_PROTECTED: u8 = 3;
 const ABS32_LO: u32 = 1;
 const ABS64: u32 = 3;
 const REL32: u32 = 4;
@@ -192,12 +193,11 @@ fn add_code(file: &mut File, function: &Function) -> (usize, u64, u64) {
     for (name, linkage) in
         own.into_iter().chain(function.aliases.iter().map(|a| (a, Linkage::Global)))
     {
-        file.symbols.push(Symbol {
-            section: index as u16,
-            value,
-            size,
-            ..symbol(name, linkage, STT_FUNC)
-        });
+        let mut named = symbol(name, linkage, STT_FUNC);
+        if function.is_kernel && named.binding != 0 && named.visibility == 0 {
+            named.visibility = STV_PROTECTED;
+        }
+        file.symbols.push(Symbol { section: index as u16, value, size, ..named });
     }
     (index, value, size)
 }

@@ -11,12 +11,10 @@ use object::read::archive::ArchiveFile;
 use rayon::prelude::*;
 
 use super::request::{Operand, Request};
+use super::threads::FEW_FILES;
 use crate::failure::{Failure, Outcome};
 use crate::input::{self, Contents};
 use crate::{terminal, words};
-
-/// Fewer files than this are opened without starting threads.
-const FEW: usize = 8;
 
 enum Source {
     /// Within the operand's own file.
@@ -37,7 +35,7 @@ impl Files {
     pub(super) fn open(request: &Request) -> Outcome<Self> {
         let open = |operand| open(operand, &request.library_folders);
         let results: Vec<_> = match &request.operands[..] {
-            few if few.len() < FEW => few.iter().map(open).collect(),
+            few if few.len() < FEW_FILES => few.iter().map(open).collect(),
             many => many.par_iter().map(open).collect(),
         };
         let (mut files, mut failures) = (Vec::with_capacity(results.len()), 0);

@@ -7,6 +7,7 @@ mod quoting;
 mod request;
 mod response;
 mod summary;
+mod threads;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -49,13 +50,11 @@ pub(crate) fn run_words(words: Vec<OsString>) -> Outcome {
         }
     }
     request.validate()?;
-    if let Some(threads) = request.threads {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global();
-        pool.map_err(|error| Failure::Error(format!("cannot start {threads} threads: {error}")))?;
-    }
+    threads::start(request.threads, request.operands.len())?;
     // The process ends with the link, and unmapping thousands of files one by one takes time.
     let files = Box::leak(Box::new(Files::open(&request)?));
     let inputs = files.inputs();
+    threads::start(request.threads, inputs.len())?;
     timings.lap("open");
     bitcode::with_objects(&request, inputs, |inputs| link(&request, inputs, timings))
 }
