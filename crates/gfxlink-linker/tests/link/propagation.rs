@@ -30,6 +30,14 @@ fn registers_are_separate_maxima_and_a_unified_file_adds_them() {
 }
 
 #[test]
+fn a_kernels_own_counts_are_a_floor_and_are_not_added_twice() {
+    let own_agprs = link(&[object([kernel().vgprs(10).agprs(20)])]);
+    assert_eq!(own_agprs.kernels[0].vgprs, 32);
+    let understated = link(&[object([kernel().vgprs(40).recorded_vgprs(8)])]);
+    assert_eq!((understated.kernels[0].arch_vgprs, understated.kernels[0].vgprs), (40, 40));
+}
+
+#[test]
 fn separate_accumulators_take_the_larger_count() {
     let functions = [kernel().calls("f"), Function::new("f").vgprs(30).agprs(41)];
     let linked = link(&[object_for("gfx908", functions)]);

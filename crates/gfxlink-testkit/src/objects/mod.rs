@@ -256,7 +256,13 @@ fn add_record(file: &mut File, function: &Function) {
         (strings.len() - id.len() - 1) as u32
     };
     let Function { flags, sgprs, vgprs, agprs, stack, .. } = *function;
-    let mut numbers = vec![(2, flags), (3, sgprs), (4, vgprs), (5, agprs), (6, stack)];
+    let mut numbers = vec![
+        (2, flags),
+        (3, sgprs),
+        (4, function.recorded_vgprs.unwrap_or(vgprs)),
+        (5, agprs),
+        (6, stack),
+    ];
     numbers.retain(|&entry| entry != (5, 0));
     numbers.extend(function.indirect_calls.iter().map(|id| (9, offset_of(id))));
     numbers.extend(function.type_id.iter().map(|id| (10, offset_of(id))));

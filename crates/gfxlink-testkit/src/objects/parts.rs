@@ -56,6 +56,7 @@ pub struct Function {
     pub(super) own_section: bool,
     pub(super) unrecorded: bool,
     pub(super) vgprs: u32,
+    pub(super) recorded_vgprs: Option<u32>,
     pub(super) agprs: u32,
     pub(super) sgprs: u32,
     pub(super) stack: u32,
@@ -99,6 +100,8 @@ setters! {
     unrecorded() f.unrecorded = true;
     /// Sets its VGPRs.
     vgprs(count: u32) f.vgprs = count;
+    /// Gives its record another count of VGPRs than its descriptor and metadata have.
+    recorded_vgprs(count: u32) f.recorded_vgprs = Some(count);
     /// Sets its AGPRs.
     agprs(count: u32) f.agprs = count;
     /// Sets its SGPRs.
