@@ -13,6 +13,8 @@ use crate::mapping;
 
 /// Linux allows a process 65,530 mappings, and the allocator needs some. Later files are read.
 const MOST_MAPPINGS: usize = 50_000;
+/// For a pipe or a device, which may never end.
+const MOST_READ_BYTES: u64 = 4 << 30;
 /// There cannot be many files of this size.
 const ALWAYS_MAPPED: usize = 16 << 20;
 
@@ -39,9 +41,17 @@ pub(crate) fn open(path: &Path) -> Outcome<Contents> {
     contents.map_err(|error| Failure::at(path, format_args!("cannot read: {error}")))
 }
 
-fn read(mut source: impl Read) -> io::Result<Contents> {
+fn read(source: impl Read) -> io::Result<Contents> {
+    read_at_most(source, MOST_READ_BYTES)
+}
+
+fn read_at_most(source: impl Read, limit: u64) -> io::Result<Contents> {
     let mut bytes = Vec::new();
-    source.read_to_end(&mut bytes)?;
+    if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::other(format!(
+            "a stream may have {limit} bytes; give a file instead"
+        )));
+    }
     Ok(Contents::Read(bytes))
 }
 
@@ -54,5 +64,17 @@ fn map(path: &Path) -> io::Result<Contents> {
     match (size > 0 && !is_scarce).then(|| mapping::map(&file, size)) {
         Some(Ok(map)) => Ok(Contents::Mapped(map)),
         _ => read(file),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_endless_stream_is_refused() {
+        assert!(super::read_at_most(std::io::repeat(0), 100).is_err());
+        assert_eq!(
+            super::read_at_most(&[0; 100][..], 100).map(|bytes| bytes.len()).ok(),
+            Some(100)
+        );
     }
 }

@@ -81,7 +81,7 @@ flags! {
         |r, _| r.position.in_library = true;
     "--end-lib", Nothing, "End --start-lib",
         |r, _| r.position.in_library = false;
-    "-u --undefined -e --entry", Value("SYMBOL"), "Take this symbol from an archive, and keep it",
+    "-u --undefined", Value("SYMBOL"), "Take this symbol from an archive, and keep it",
         |r, v| r.options.roots.push(v.as_bytes().into());
     "--no-undefined", Nothing, "Refuse undefined symbols even where no kernel reaches them",
         |r, _| r.options.no_undefined = true;
@@ -123,7 +123,7 @@ flags! {
         |r, v| llvm_option(r, text(v)?);
     "--lto-O", Level, "The optimization level for bitcode",
         |r, v| r.bitcode.optimization = Some(level(text(v)?)?);
-    "--lto-CGO", Level, "The code generation level for bitcode",
+    "--lto-CGO", Level, "The same, if no other flag gives it",
         |r, v| r.bitcode.codegen_level = Some(level(text(v)?)?);
 
     "-Map", Value("FILE"), "Write a map of the sections, symbols and LDS",
@@ -151,6 +151,7 @@ flags! {
     "-v -V", Nothing, "Print the version, and link",
         |r, _| r.show_version = true;
 
+    "-e --entry", Value("SYMBOL"), "", |r, v| r.options.roots.push(v.as_bytes().into());
     "-flavor", Value("gnu"), "", |_, v| choice(v, &[("gnu", ())])?;
     "-m", Value("elf64_amdgpu"), "", |_, v| choice(v, &[("elf64_amdgpu", ())])?;
     "-z", Value("KEYWORD"), "", |r, v| keyword(r, text(v)?);
@@ -281,7 +282,7 @@ pub(super) fn help() -> String {
             Nothing => usage,
             Value(name) => format!("{usage}={name}"),
             Optional(name) => format!("{usage}[={name}]"),
-            Level => format!("{usage}N"),
+            Level => format!("{usage}<0-3>"),
         };
         let gap =
             if usage.len() > 26 { format!("\n{:30}", "") } else { " ".repeat(28 - usage.len()) };
