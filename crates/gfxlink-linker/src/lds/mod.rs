@@ -242,3 +242,23 @@ impl Solver<'_, '_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use gfxlink_abi::target::Mode;
+
+    use super::*;
+
+    #[test]
+    fn a_size_is_over_the_limit_only_past_it() {
+        let processor = Processor::from_name("gfx90a").unwrap();
+        let claim = Claim { node: NodeId(0), usage: Usage::new(Mode::default_for(processor)) };
+        for (space, limit) in [(Space::Lds, 65536), (Space::Barriers, 16)] {
+            let solver =
+                Solver { space, variables: &IdVec::default(), claims: &[], processor, effort: 0 };
+            let over =
+                [limit - 1, limit, limit + 1, limit + 2].map(|n| solver.cost(&claim, n).over_limit);
+            assert_eq!(over, [0, 0, 1, 1]);
+        }
+    }
+}

@@ -144,6 +144,23 @@ fn padding_that_costs_occupancy_is_reported() {
 }
 
 #[test]
+fn what_the_compiler_reserved_is_no_padding() {
+    let linked = link(&[object([Function::kernel("k").reserved_lds(40000)])]);
+    assert_eq!((sizes(&linked), linked.report.diagnostics().len()), (vec![40000], 0));
+}
+
+#[test]
+fn many_private_variables_pack_without_gaps() {
+    let names: Vec<_> = (0..100).map(|at| format!("v{at}")).collect();
+    let kernel = names.iter().fold(Function::kernel("k"), |kernel, name| kernel.uses(name));
+    let declare = |object: Object, (at, name): (usize, &String)| {
+        object.lds(name, 1 << (at % 4), 1 << (at % 4))
+    };
+    // 25 each of 1, 2, 4 and 8 bytes need no padding.
+    assert_eq!(sizes(&link(&[names.iter().enumerate().fold(object([kernel]), declare)])), [375]);
+}
+
+#[test]
 fn overflow_names_the_variables_and_their_users() {
     let file =
         |function: Function, name: &str, size| object([function.uses(name)]).lds(name, size, 4);
