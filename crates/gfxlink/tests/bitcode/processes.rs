@@ -75,6 +75,12 @@ fn a_signal_leaves_no_child_and_no_file() {
         format!("sleep 600 & echo $! >'{0}.new'; mv '{0}.new' '{0}'; wait", pid_file.display());
     let words = format!("main leaf --threads=1 --launcher={}", project.script("slow", &body));
     for signal in [Signal::INT, Signal::TERM] {
+        // In a background job the linker would inherit an ignored SIGINT. A handler is not inherited.
+        signal_hook::flag::register_conditional_default(
+            signal.as_raw(),
+            std::sync::Arc::new(true.into()),
+        )
+        .unwrap();
         let mut linker = project.linker(&words).stderr(Stdio::null()).spawn().unwrap();
         wait_until(|| pid_file.exists());
         kill_process(Pid::from_child(&linker), signal).unwrap();
