@@ -103,12 +103,6 @@ fn up_to_seven_variables_are_placed_optimally() {
 }
 
 #[test]
-fn eight_variables_nearly_always_are() {
-    assert!(optimal(8, 20) >= 18);
-}
-
-#[test]
-#[ignore = "a measurement for the manual; run it with --release --nocapture"]
-fn the_rates_in_the_manual() {
-    assert!((4..=10).all(|count| optimal(count, 300) >= 240));
+fn more_variables_nearly_always_are() {
+    assert!(optimal(8, 30) >= 27 && optimal(9, 10) >= 8);
 }

@@ -145,11 +145,16 @@ fn version_4_pads_for_recursion_as_clang_does() {
 
 #[test]
 fn a_dynamic_frame_sets_the_flag_and_is_named() {
-    let linked = link(&[object([kernel().calls("f"), Function::new("f").flags(4)]).version(5)]);
+    let linked = link(&[object([
+        Function::kernel("other"),
+        kernel().calls("f"),
+        Function::new("f").flags(4),
+    ])
+    .version(5)]);
     assert_eq!(Loaded::new(&linked.bytes).descriptor("k", 56, 11..12), 1);
     assert_says(
         &only(&linked.report, Severity::Warning, Cause::DynamicStack),
-        &["`f` sizes its frame"],
+        &["kernel `k` has no fixed size: `f` sizes its frame"],
     );
 }
 
