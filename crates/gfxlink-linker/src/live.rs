@@ -3,7 +3,6 @@
 use crate::ids::{FileId, GlobalId};
 use crate::options::Options;
 use crate::parse::Objects;
-use crate::parse::relocation::Relocation;
 use crate::parse::sections::{Role, Section};
 use crate::resolve::{Resolved, SectionFlags, Symbols, Visibility};
 use crate::sites::Sites;
@@ -59,10 +58,9 @@ pub(crate) fn collect_garbage(
         if !kept[file][index as usize] || std::mem::replace(&mut live[file][index as usize], true) {
             continue;
         }
-        let (object, section) = (&objects[file], objects[file].section(index));
+
         // The scan reports damaged relocations.
-        let read = |raw| Relocation::read(raw, section.bytes.len(), object.symbols.len()).ok();
-        let targets = (section.relocations.iter().filter_map(read))
+        let targets = (objects[file].relocations(index).flatten())
             .filter_map(|relocation| section_of(symbols.resolve(objects, file, relocation.symbol)));
         pending.extend(targets.filter(|&(file, index)| !live[file][index as usize]));
     }

@@ -76,10 +76,9 @@ fn read<'s>(
     file: FileId,
     section: u32,
 ) -> impl Iterator<Item = Relocation> + 's {
-    let (object, bytes) =
-        (&program.objects[file], program.objects[file].section(section).bytes.len());
-    let all = object.section(section).relocations.iter();
-    all.filter_map(move |raw| Relocation::read(raw, bytes, object.symbols.len()).ok())
+    program.objects[file]
+        .relocations(section)
+        .flatten()
         .filter(move |r| program.entry_field_at(file, Spot { section, offset: r.offset }).is_none())
 }
 

@@ -15,7 +15,7 @@ use crate::parse::{Damage, Object, Objects};
 use crate::report::Report;
 use crate::resolve::{Definition, Resolved, SectionFlags, Symbols};
 
-const DESCRIPTOR_SUFFIX: &[u8] = b".kd";
+const DESCRIPTOR_SUFFIX: &[u8] = gfxlink_abi::code_object::DESCRIPTOR_SUFFIX.as_bytes();
 
 /// One file's copy of a kernel.
 pub(crate) struct Site {

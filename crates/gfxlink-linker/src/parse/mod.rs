@@ -17,6 +17,7 @@ use crate::{Input, parallel};
 pub(crate) use header::{Header, OS_ABI_HSA, is_amdgpu_object};
 use metadata::Metadata;
 use records::Records;
+use relocation::Relocation;
 use sections::{Group, Role, Section};
 use symbols::{Spot, SymbolTable};
 
@@ -59,6 +60,19 @@ impl<'a> Object<'a> {
 
     pub(crate) fn section(&self, index: u32) -> &Section<'a> {
         &self.sections[index as usize]
+    }
+
+    /// A section's relocations, each checked as it is read.
+    #[inline]
+    pub(crate) fn relocations(
+        &self,
+        section: u32,
+    ) -> impl Iterator<Item = Result<Relocation, Box<Diagnostic>>> {
+        let section = self.section(section);
+        section.relocations.iter().map(move |raw| {
+            Relocation::read(raw, section.bytes.len(), self.symbols.len())
+                .map_err(|damage| self.damaged(format!("section {}: {damage}", text(section.name))))
+        })
     }
 
     /// Such as `.text+0x40`.

@@ -6,7 +6,7 @@ mod relocations;
 
 use gfxlink_abi::relocation::Type;
 
-use crate::diagnostic::{Diagnostic, text};
+use crate::diagnostic::Diagnostic;
 use crate::functions::FileFunctions;
 use crate::ids::{FileId, GlobalId, IdVec, NodeId, VariableId};
 use crate::lists::Lists;
@@ -148,11 +148,8 @@ impl<'s, 'a> Scanner<'s, 'a> {
                 continue;
             }
             let mut function = 0;
-            for raw in section.relocations {
-                let relocation = Relocation::read(raw, section.bytes.len(), self.referents.len())
-                    .map_err(|damage| {
-                    self.object.damaged(format!("section {}: {damage}", text(section.name)))
-                })?;
+            for relocation in self.object.relocations(index) {
+                let relocation = relocation?;
                 let spot = Spot { section: index, offset: relocation.offset };
                 match section.role {
                     _ if relocation.kind == Type::None => {}

@@ -5,7 +5,7 @@ use gfxlink_abi::relocation::{Base, Part};
 
 use super::Image;
 use crate::Analysis;
-use crate::diagnostic::{Cause, Diagnostic, quoted, text};
+use crate::diagnostic::{Cause, Diagnostic, quoted};
 use crate::ids::{FileId, GlobalId, IdVec, VariableId};
 use crate::kernels::descriptor::patched;
 use crate::layout::{Layout, Made};
@@ -103,11 +103,8 @@ impl Image<'_, '_> {
         let globals = self.analysis.program.symbols.globals_of(file);
         let fetched = if globals.len() <= section.relocations.len() { globals } else { &[] };
         let fetched: Vec<_> = fetched.iter().map(|&id| self.values.globals[id]).collect();
-        for raw in section.relocations {
-            let relocation = Relocation::read(raw, section.bytes.len(), object.symbols.len())
-                .map_err(|damage| {
-                    object.damaged(format!("section {}: {damage}", text(section.name)))
-                })?;
+        for relocation in object.relocations(index) {
+            let relocation = relocation?;
             let Relocation { offset, kind, symbol, addend } = relocation;
             let spot = Spot { section: index, offset };
             let Some(offset) =

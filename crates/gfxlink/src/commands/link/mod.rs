@@ -14,7 +14,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
-use gfxlink_linker::{Analysis, Input, Report, Severity, WriteError};
+use gfxlink_linker::{Analysis, Input, Report, WriteError};
 
 use crate::failure::{Failure, Outcome};
 use crate::output::{self, Output};
@@ -88,7 +88,7 @@ fn link(request: &Request, inputs: &[Input<'_>], mut timings: Timings) -> Outcom
         Err(report) => return summary::conclude(request, inputs, None, &report, &timings),
     };
     timings.add(analysis.phases());
-    let is_fatal = request.fatal_warnings && analysis.report().count(Severity::Warning) > 0;
+    let is_fatal = request.is_stopped_by_warnings(analysis.report());
     let refusal = if is_fatal { None } else { write(request, &analysis, &mut timings)? };
     let report = refusal.as_ref().unwrap_or(analysis.report());
     summary::conclude(request, inputs, Some(&analysis), report, &timings)

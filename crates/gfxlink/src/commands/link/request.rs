@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use gfxlink_abi::target::Target;
-use gfxlink_linker::Options;
+use gfxlink_linker::{Options, Report, Severity};
 
 use super::bitcode;
 use super::flags::{FLAGS, Flag, Takes};
@@ -91,6 +91,11 @@ impl Request {
             return Ok(());
         };
         Err(Failure::Usage(mistake.into()))
+    }
+
+    /// Whether `--fatal-warnings` stops a link with this report.
+    pub(super) fn is_stopped_by_warnings(&self, report: &Report) -> bool {
+        self.fatal_warnings && report.count(Severity::Warning) > 0
     }
 
     fn target(&self) -> Result<Option<Target>, String> {

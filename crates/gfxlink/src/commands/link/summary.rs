@@ -51,7 +51,7 @@ pub(super) fn conclude(
     timings: &Timings,
 ) -> Outcome {
     print_diagnostics(report);
-    let is_fatal = request.fatal_warnings && report.count(Severity::Warning) > 0;
+    let is_fatal = request.is_stopped_by_warnings(report);
     if is_fatal && !report.is_refusal() {
         terminal::error("the link has warnings, and --fatal-warnings makes them errors");
     }
