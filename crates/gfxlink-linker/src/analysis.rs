@@ -148,11 +148,6 @@ impl<'a> Analysis<'a> {
         &self.report
     }
 
-    /// The positions of the inputs that are linked: all but the archive members that nothing needs.
-    pub fn linked_inputs(&self) -> impl Iterator<Item = usize> {
-        self.program.objects.iter().map(|object| object.input)
-    }
-
     /// How long each phase took. The phases' names may change between releases.
     pub fn phases(&self) -> &[(&'static str, Duration)] {
         &self.phases
