@@ -14,9 +14,12 @@
 //! ```
 
 pub mod code_object;
+#[cfg(feature = "inflate")]
+pub mod compressed_section;
 pub mod descriptor;
 pub mod header;
 pub mod info;
+pub mod magic;
 pub mod metadata;
 pub mod msgpack;
 pub mod names;

@@ -6,6 +6,12 @@ use std::thread;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
+/// The compiler packs a file's internal LDS variables into structs whose names start so. What
+/// follows, up to a dot, is the symbol of the one function that uses them.
+pub const LDS_STRUCT_PREFIX: &str = "__amdgpu_lds.";
+/// The start of the name of the struct for variables that several of a file's functions use.
+pub const LDS_FILE_STRUCT_PREFIX: &str = "__amdgpu_lds.__internal";
+
 /// Substitutions let a short mangled name expand exponentially, so longer results are given up.
 const MAX_DEMANGLED_BYTES: usize = 1 << 16;
 /// How far the demangler may recurse on any thread. A level of templates takes about ten.

@@ -1,8 +1,7 @@
 //! The result: objects, and their places in the link.
 
+use gfxlink_abi::magic::is_bitcode;
 use gfxlink_linker::Input;
-
-use crate::is_bitcode;
 
 /// An object that was made from bitcode.
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@
 //! allow it, runs the compilers side by side, and caches their results.
 //!
 //! ```
-//! use gfxlink_codegen::{Options, compile, is_bitcode};
+//! use gfxlink_codegen::{Options, compile};
 //! use gfxlink_linker::Input;
 //!
 //! fn code_object(inputs: &[Input]) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
@@ -15,7 +15,6 @@
 //!
 //! // The first bytes of a bitcode file and nothing more, which no compiler takes.
 //! let cut = b"BC\xc0\xde";
-//! assert!(is_bitcode(cut));
 //! assert!(code_object(&[Input::object("cut.bc", cut)]).is_err());
 //! ```
 
@@ -54,8 +53,3 @@ pub use options::{Options, WholeProgram};
 
 /// What messages call the module that all bitcode is merged into.
 const WHOLE_PROGRAM: &str = "the whole program";
-
-/// Whether these bytes start as LLVM bitcode does, bare or in its wrapper.
-pub fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
-}

@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use gfxlink_abi::magic::is_bitcode;
 use gfxlink_linker::Input;
 use rayon::prelude::*;
 
 use crate::cache::Key;
 use crate::error::{Error, Result};
 use crate::ir::{self, Summary, TRIPLE};
+use crate::objects;
 use crate::process::Stop;
 use crate::program::Unit;
 use crate::session::{self, DRIVER_FLAGS, Session};
-use crate::{is_bitcode, objects};
 
 /// Starting clang costs more than decoding a small file, so one process takes several.
 const MOST_FILES_AT_ONCE: usize = 64;

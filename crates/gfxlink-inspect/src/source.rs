@@ -4,12 +4,10 @@ use std::borrow::Cow;
 
 use addr2line::gimli::{DwarfSections, EndianSlice, LittleEndian};
 use gfxlink_abi::code_object::{CodeObject, Section, Symbol};
+use gfxlink_abi::compressed_section::inflate;
 use gfxlink_abi::relocation::Type;
-use object::elf::{self, CompressionHeader64};
+use object::elf;
 use serde::Serialize;
-
-use crate::container::DEFAULT_MAX_INFLATED;
-use crate::container::inflate::{Inflater, Method, Packed};
 
 /// A line of source code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -59,8 +57,11 @@ fn contents<'a>(
     symbols: &[Symbol],
 ) -> Option<Cow<'a, [u8]>> {
     let is_compressed = section.flags & elf::SHF_COMPRESSED.0 != 0;
-    let mut bytes =
-        if is_compressed { Cow::Owned(inflate(section.data)?) } else { section.data.into() };
+    let mut bytes = if is_compressed {
+        Cow::Owned(inflate(section.data).ok()?.bytes)
+    } else {
+        section.data.into()
+    };
     let applies =
         |table: &Section| table.kind == elf::SHT_RELA.0 && table.info as usize == section.index;
     let table = object.sections().find(applies).filter(|_| !object.is_linked());
@@ -75,16 +76,4 @@ fn contents<'a>(
         }
     }
     Some(bytes)
-}
-
-fn inflate(section: &[u8]) -> Option<Vec<u8>> {
-    let endian = object::LittleEndian;
-    let (header, data) = object::pod::from_bytes::<CompressionHeader64<_>>(section).ok()?;
-    let method = match header.ch_type.get(endian) {
-        elf::ELFCOMPRESS_ZLIB => Method::Zlib,
-        elf::ELFCOMPRESS_ZSTD => Method::Zstd,
-        _ => return None,
-    };
-    let packed = Packed { data, method, size: header.ch_size.get(endian), crc32: None };
-    Inflater::new(DEFAULT_MAX_INFLATED, 0).inflate(&packed, 0).ok()
 }

@@ -12,11 +12,6 @@ pub(crate) const OUTPUT_SECTIONS: usize = 65_000;
 /// The LDS variables that several kernels reach, in one connected part of the call graph.
 pub(crate) const SHARED_VARIABLES: usize = 32_768;
 
-/// What a compressed section of this size may inflate to. zlib cannot exceed the ratio.
-pub(crate) fn inflated_bytes(compressed: usize) -> u64 {
-    (compressed as u64 * 1100).clamp(16 << 20, 4 << 30)
-}
-
 /// The padding that alignment may add to the output, for inputs of this size.
 pub(crate) fn padding_bytes(content: u64) -> u64 {
     content.saturating_mul(64).saturating_add(256 << 20)

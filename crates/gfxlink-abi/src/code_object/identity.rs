@@ -6,7 +6,8 @@ use super::{CodeObjectError, Result};
 use crate::note::{Note, OWNER_AMD};
 use crate::target::{Target, TargetError};
 
-const OS_ABI_HSA: u8 = 64;
+/// The ELF header's OS ABI in a file for the HSA runtime.
+pub const OS_ABI_HSA: u8 = 64;
 const NOTE_VERSION: u32 = 1;
 const NOTE_ISA_VERSION: u32 = 3;
 

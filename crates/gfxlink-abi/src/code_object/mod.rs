@@ -13,7 +13,7 @@ use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64, ProgramHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable};
 
-pub use identity::target_of_isa_version;
+pub use identity::{OS_ABI_HSA, target_of_isa_version};
 pub use kernel::{DESCRIPTOR_SUFFIX, KernelCode, Setup};
 pub use tables::{Relocation, Section, Segment, Symbol, SymbolTable};
 
@@ -30,7 +30,7 @@ pub enum CodeObjectError {
     #[error("not an AMD GPU code object")]
     NotCodeObject,
     /// The file is for a graphics runtime (PAL or Mesa), or for none.
-    #[error("the code object is not for the HSA runtime (its OS ABI is {0}, not 64)")]
+    #[error("the code object is not for the HSA runtime (its OS ABI is {0}, not {OS_ABI_HSA})")]
     NotHsa(u8),
     /// The file is of a later version.
     #[error("code object version {0} is newer than gfxlink, which reads versions 1 to 6")]

@@ -1,8 +1,8 @@
 //! Clang's offload bundle: a table of named entries, one per target.
 
-use super::part::{Content, Expect, Part, label, number, slice};
+pub(super) use gfxlink_abi::magic::BUNDLE as MAGIC;
 
-pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+use super::part::{Content, Expect, Part, label, number, slice};
 
 struct Entry<'a> {
     offset: u64,

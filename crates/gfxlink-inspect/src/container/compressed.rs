@@ -1,9 +1,10 @@
 //! The compressed bundle (`CCOB`): a header, then a bundle as one zlib or zstd stream.
 
+pub(super) use gfxlink_abi::magic::COMPRESSED_BUNDLE as MAGIC;
+
 use super::inflate::{Inflater, Method, Packed};
 use super::part::number;
 
-pub(super) const MAGIC: &[u8] = b"CCOB";
 const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 
 struct Header {

@@ -1,6 +1,7 @@
 //! Tells formats apart by their first bytes.
 
 use gfxlink_abi::code_object::CodeObject;
+use gfxlink_abi::magic::is_bitcode;
 
 use super::{bundle, compressed, kpack, offload};
 
@@ -29,8 +30,6 @@ const MAGICS: &[(&[u8], Format)] = &[
     (b"!<arch>\n", Format::Archive),
     (b"!<thin>\n", Format::Archive),
     (b"PK\x03\x04", Format::Zip),
-    (b"BC\xc0\xde", Format::Bitcode),
-    (b"\xde\xc0\x17\x0b", Format::Bitcode),
     (b"\x03\x02\x23\x07", Format::SpirV),
 ];
 
@@ -38,6 +37,9 @@ impl Format {
     pub(super) fn of(start: &[u8]) -> Option<Self> {
         if CodeObject::has_magic(start) {
             return Some(Self::CodeObject);
+        }
+        if is_bitcode(start) {
+            return Some(Self::Bitcode);
         }
         MAGICS.iter().find(|(magic, _)| start.starts_with(magic)).map(|&(_, format)| format)
     }

@@ -8,7 +8,7 @@ mod bundle;
 mod compressed;
 mod format;
 mod host;
-pub(crate) mod inflate;
+mod inflate;
 mod kpack;
 mod offload;
 mod part;
@@ -28,7 +28,7 @@ use part::Label;
 use walker::Walker;
 
 /// The default of [`Options::max_inflated`].
-pub const DEFAULT_MAX_INFLATED: u64 = 8 << 30;
+const DEFAULT_MAX_INFLATED: u64 = 8 << 30;
 
 /// A file's bytes, and whatever keeps them in memory.
 pub type View = Box<dyn Deref<Target = [u8]>>;

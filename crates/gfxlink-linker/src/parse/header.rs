@@ -1,5 +1,6 @@
 //! The ELF header, and the table of sections that it leads to.
 
+use gfxlink_abi::{code_object, magic};
 use object::elf::{FileHeader64, SectionHeader64};
 use object::{LittleEndian as LE, Pod, pod};
 
@@ -7,7 +8,7 @@ use super::Damage;
 
 pub(super) type SectionHeader = SectionHeader64<LE>;
 
-pub(crate) const OS_ABI_HSA: object::elf::OsAbi = object::elf::OsAbi(64);
+pub(crate) const OS_ABI_HSA: object::elf::OsAbi = object::elf::OsAbi(code_object::OS_ABI_HSA);
 const MAGIC: &[u8] = b"\x7fELF";
 const CLASS_64_LITTLE_ENDIAN: &[u8] = &[2, 1];
 /// `e_shstrndx` has this value if the real one is in the first section header.
@@ -40,10 +41,10 @@ impl<'a> SectionTable<'a> {
 }
 
 fn file_header(bytes: &[u8]) -> Result<&FileHeader64<LE>, Damage> {
-    if bytes.starts_with(b"BC\xc0\xde") {
+    if magic::is_bitcode(bytes) {
         return Err("this is LLVM bitcode, which must be compiled before it is linked".into());
     }
-    if bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") || bytes.starts_with(b"CCOB") {
+    if bytes.starts_with(magic::BUNDLE) || bytes.starts_with(magic::COMPRESSED_BUNDLE) {
         return Err("this is an offload bundle; compile with --no-gpu-bundle-output".into());
     }
     if !bytes.starts_with(MAGIC) {

@@ -1,11 +1,9 @@
 //! An object's sections, and the part that each plays in the link.
 
 use std::borrow::Cow;
-use std::io::Read;
 
-use gfxlink_abi::{info, note};
-use object::elf::{self, CompressionHeader64};
-use object::{LittleEndian as LE, U32, pod};
+use gfxlink_abi::{compressed_section, info, note};
+use object::{LittleEndian as LE, U32, elf};
 
 use super::header::{SectionHeader, SectionTable};
 use super::relocation::Rela;
@@ -141,7 +139,10 @@ fn read_one<'a>(
     }
     let bytes = table.bytes(index)?;
     let (bytes, align) = match flags.contains(elf::SHF_COMPRESSED) {
-        true if role == Role::Unloaded => decompress(bytes)?,
+        true if role == Role::Unloaded => {
+            let inflated = compressed_section::inflate(bytes).map_err(|cause| cause.to_string())?;
+            (Cow::Owned(inflated.bytes), inflated.align)
+        }
         true => return Err("only debug sections can be compressed".into()),
         false => (Cow::Borrowed(bytes), align),
     };
@@ -179,32 +180,6 @@ fn role(header: &SectionHeader, name: &[u8], strip_debug: bool) -> Result<Role, 
         _ if writable => Role::Data,
         _ => Role::ReadOnly,
     })
-}
-
-/// The bytes and their alignment.
-fn decompress(compressed: &[u8]) -> Result<(Cow<'_, [u8]>, u64), Damage> {
-    let (header, stream) = pod::from_bytes::<CompressionHeader64<LE>>(compressed)
-        .map_err(|()| "its compression header is truncated".to_owned())?;
-    let size = header.ch_size.get(LE);
-    let limit = limits::inflated_bytes(compressed.len());
-    if size > limit {
-        return Err(format!("it inflates to {size} bytes, above the limit of {limit}"));
-    }
-    // The vector grows with the real output, so a false size allocates nothing.
-    let mut bytes = Vec::new();
-    let result = match header.ch_type.get(LE) {
-        elf::ELFCOMPRESS_ZLIB => {
-            flate2::bufread::ZlibDecoder::new(stream).take(size + 1).read_to_end(&mut bytes)
-        }
-        elf::ELFCOMPRESS_ZSTD => zstd::Decoder::with_buffer(stream)
-            .and_then(|decoder| decoder.take(size + 1).read_to_end(&mut bytes)),
-        _ => return Err("it is compressed with neither zlib nor zstd".into()),
-    };
-    match result {
-        Ok(read) if read as u64 == size => Ok((bytes.into(), header.ch_addralign.get(LE))),
-        Ok(_) => Err(format!("it does not inflate to the {size} bytes that it claims")),
-        Err(error) => Err(format!("it cannot be inflated: {error}")),
-    }
 }
 
 /// A COMDAT group: of all groups with one signature, only the first is linked.

@@ -1,13 +1,10 @@
 //! LDS variables and named barriers. They merge by name, like common symbols.
 
+use gfxlink_abi::names::{LDS_FILE_STRUCT_PREFIX, LDS_STRUCT_PREFIX};
+
 use crate::ids::FileId;
 use crate::parse::Object;
 
-/// The compiler packs a file's internal variables into structs with such names. They are bound
-/// global, but two files may use one name for different things.
-const FILE_LOCAL_PREFIX: &[u8] = b"__amdgpu_lds.";
-/// The struct for the variables that several of a file's functions use.
-const PACKED_PREFIX: &[u8] = b"__amdgpu_lds.__internal";
 const BARRIER_PREFIX: &[u8] = b"__amdgpu_named_barrier";
 
 /// The size of one named barrier's symbol.
@@ -34,7 +31,8 @@ pub(crate) struct Variable<'a> {
 }
 
 pub(super) fn is_file_local(name: &[u8]) -> bool {
-    name.starts_with(FILE_LOCAL_PREFIX)
+    // The compiler's structs are bound global, but two files may use one name for different things.
+    name.starts_with(LDS_STRUCT_PREFIX.as_bytes())
 }
 
 impl<'a> Variable<'a> {
@@ -60,6 +58,6 @@ impl<'a> Variable<'a> {
     }
 
     pub(crate) fn is_packed(&self) -> bool {
-        self.name.starts_with(PACKED_PREFIX)
+        self.name.starts_with(LDS_FILE_STRUCT_PREFIX.as_bytes())
     }
 }

@@ -1,5 +1,6 @@
 //! A story in words, the same for the terminal and for the report.
 
+use gfxlink_abi::names::{LDS_FILE_STRUCT_PREFIX, LDS_STRUCT_PREFIX};
 use gfxlink_inspect::kernel::Kernel;
 use serde::Serialize;
 
@@ -165,8 +166,8 @@ fn place(frame: &Frame) -> String {
 
 /// The compiler packs variables into one symbol for each function, and one for the file.
 fn variable_name(symbol: &str) -> String {
-    match symbol.strip_prefix("__amdgpu_lds.").and_then(|rest| rest.split('.').next()) {
-        Some("__internal") => "(a file's static variables)".into(),
+    match symbol.strip_prefix(LDS_STRUCT_PREFIX).and_then(|rest| rest.split('.').next()) {
+        _ if symbol.starts_with(LDS_FILE_STRUCT_PREFIX) => "(a file's static variables)".into(),
         Some(function) => format!("(locals of {})", short_name(function)),
         None => short_name(symbol),
     }

@@ -7,7 +7,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use gfxlink_codegen::{Compiled, Options, WholeProgram, compile, is_bitcode};
+use gfxlink_abi::magic::is_bitcode;
+use gfxlink_codegen::{Compiled, Options, WholeProgram, compile};
 use gfxlink_linker::Input;
 
 use super::request::Request;
