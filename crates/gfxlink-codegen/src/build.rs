@@ -1,7 +1,8 @@
 //! The order of work: read, choose, compile apart, try the link, tighten, and fall back.
 
+use gfxlink_abi::magic::is_bitcode;
 use gfxlink_abi::target::Processor;
-use gfxlink_linker::Input;
+use gfxlink_linker::{Cause, Input};
 
 use crate::compiled::{Compiled, Object};
 use crate::error::{Error, Result};
@@ -32,6 +33,9 @@ pub fn compile(
     options: &Options,
     observer: &dyn Observer,
 ) -> Result<Compiled, Error> {
+    if !inputs.iter().any(|input| is_bitcode(input.bytes())) {
+        return Ok(Compiled::new(Vec::new(), trial::chosen_objects(inputs, &link.roots)));
+    }
     let session = Session::start(options, observer)?;
     let units = trial::chosen(reading::read_units(&session, inputs)?, inputs, &link.roots);
     let kept = units.iter().map(|unit| unit.input).collect();
@@ -43,7 +47,7 @@ pub fn compile(
     let program = Program::resolve(&units, &link.roots)?;
     planning::check_wave_sizes(&program, &Liveness::mark(&program), processor)?;
     if units.len() == 1 {
-        return Ok(build.attempt(&program, false)?.0);
+        return build.lone(&program);
     }
     let needs_whole = units.iter().find_map(|unit| {
         Some(format!("{} uses {}", unit.label(), unit.summary.needs_whole_program.as_ref()?))
@@ -69,11 +73,25 @@ struct Build<'a> {
 }
 
 impl Build<'_> {
+    /// A lone file is the whole program, unless it lacks a symbol. Then the link is lost anyway,
+    /// and only resource records let the refusal and `why` show the calls.
+    fn lone(&self, program: &Program) -> Result<Compiled> {
+        let (whole, verdict) = self.attempt(program, false)?;
+        if !matches!(verdict, Verdict::MayLinkWhole(Cause::UndefinedSymbol, _)) {
+            return Ok(whole);
+        }
+        match self.attempt(program, true) {
+            Ok((apart, Verdict::MayLinkWhole(Cause::UndefinedSymbol, _))) => Ok(apart),
+            Err(Error::Interrupted) => Err(Error::Interrupted),
+            _ => Ok(whole),
+        }
+    }
+
     /// If both ways fail, the first one's result stands: it names the files at fault.
     fn apart_or_whole(&self, program: &Program) -> Result<Compiled> {
         let apart = self.attempt(program, true);
         let cause = match &apart {
-            Ok((_, Verdict::MayLinkWhole(cause))) => Some(cause.clone()),
+            Ok((_, Verdict::MayLinkWhole(_, cause))) => Some(cause.clone()),
             Err(Error::Compiler { file, diagnostics, status }) => {
                 let first_error = diagnostics.lines().find(|line| line.contains("error"));
                 Some(format!("{file} does not compile alone: {}", first_error.unwrap_or(status)))
@@ -107,12 +125,17 @@ impl Build<'_> {
         let inline = live
             .map(|node| program.symbol(node))
             .filter(|symbol| matches!(symbol.linkage, Linkage::LinkOnce | Linkage::Borrowed));
+        let overtaking = planning::overtaking(program, &liveness, bitcode[0].input)?;
         let merged = reading::merge(self.session, &bitcode, inline.map(|symbol| &*symbol.name))?;
         let merged = [Input::object(WHOLE_PROGRAM, &merged)];
         let mut units = reading::read_units(self.session, &merged)?;
         for unit in &mut units {
             unit.input = bitcode[0].input;
             unit.summary.source.clear();
+            let symbols = unit.summary.symbols.iter_mut();
+            for symbol in symbols.filter(|symbol| overtaking.contains(&*symbol.name)) {
+                symbol.linkage = Linkage::Borrowed;
+            }
         }
         // Code that objects may call, or that calls them, needs resource records too.
         let separate = objects.iter().any(|unit| unit.summary.has_records);

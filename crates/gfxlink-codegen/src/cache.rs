@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 /// The folder of this layout's entries.
 const LAYOUT: &str = "v1";
 /// Part of every key. Raise it when the same key would give other contents.
-const REVISION: &str = concat!("gfxlink ", env!("CARGO_PKG_VERSION"), " revision 4");
+const REVISION: &str = concat!("gfxlink ", env!("CARGO_PKG_VERSION"), " revision 5");
 const UNFINISHED: &str = "unfinished-";
 /// No link takes this long to write one entry, so the writer was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);

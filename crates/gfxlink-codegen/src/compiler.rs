@@ -16,12 +16,8 @@ use crate::process::{self, Finished, Stop};
 pub(crate) const OBJECT_LINKING: &str = "-amdgpu-enable-object-linking";
 const FIRST_WITH_OBJECT_LINKING: u32 = 23;
 
-/// The clang that compiles bitcode: `named` if given, else the one that started this process,
-/// else the newest on `PATH`.
-///
-/// # Errors
-/// If there is none.
-pub fn find_clang(named: Option<&Path>) -> Result<PathBuf> {
+/// The clang that compiles bitcode, as [`Options::clang`](crate::Options::clang) describes.
+pub(crate) fn find_clang(named: Option<&Path>) -> Result<PathBuf> {
     match named {
         Some(name) => find_program(name),
         None => calling_clang().or_else(newest_on_path).ok_or(Error::NoCompiler),

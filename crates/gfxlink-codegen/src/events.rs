@@ -66,6 +66,8 @@ pub enum Reason {
     Use(String),
     /// What this function's kernels allow it has changed.
     Limits(String),
+    /// Its assembly uses `.incbin` or `.include`, so it is never cached.
+    ReadsFiles,
     /// Its entry was evicted or damaged.
     Lost,
 }
@@ -78,6 +80,7 @@ impl fmt::Display for Reason {
             Self::Options => f.write_str("the options changed"),
             Self::Use(symbol) => write!(f, "the use of `{}` changed", demangle(symbol)),
             Self::Limits(symbol) => write!(f, "the limits on `{}` changed", demangle(symbol)),
+            Self::ReadsFiles => f.write_str("its assembly reads other files"),
             Self::Lost => f.write_str("its cache entry was evicted or damaged"),
         }
     }

@@ -43,6 +43,11 @@ impl Task<'_> {
         if let Self::Module { plan, .. } = self { Some(plan) } else { None }
     }
 
+    /// No cache can know when such an object is stale, a launcher's included.
+    fn reads_files(&self) -> bool {
+        matches!(self, Self::Module { unit, .. } if unit.summary.reads_files())
+    }
+
     fn label(&self) -> &str {
         match self {
             Self::Module { unit, .. } => unit.label(),
@@ -162,13 +167,19 @@ impl<'a> Generator<'a> {
                     .map_err(|error| Error::input(unit.name, error))?
             }
         };
+        if task.reads_files() {
+            session.observer.event(Event::Compiling { file: &title, reason: &Reason::ReadsFiles });
+            let (bytes, said) = self.compile(text, task, stop)?;
+            session.observer.event(Event::Finished);
+            return Ok(task.object(bytes, &said));
+        }
         let text_hash = blake3::hash(text.as_bytes());
         let object = if let Some(object) = self.recall_object(task, text_hash.as_bytes()) {
             session.observer.event(Event::Reused(&title));
             object
         } else {
             session.observer.event(Event::Compiling { file: &title, reason: &self.reason(task) });
-            let (bytes, said) = self.compile(text, task.label(), stop)?;
+            let (bytes, said) = self.compile(text, task, stop)?;
             let entry = [said.as_bytes(), &[0], &bytes].concat();
             session.remember(self.settings.with(text_hash.as_bytes()), &entry);
             task.object(bytes, &said)
@@ -184,11 +195,11 @@ impl<'a> Generator<'a> {
     }
 
     /// The object, and what the compiler said.
-    fn compile(&self, text: String, file: &str, stop: Stop) -> Result<(Vec<u8>, String)> {
-        let session = self.session;
+    fn compile(&self, text: String, task: &Task, stop: Stop) -> Result<(Vec<u8>, String)> {
+        let (session, file) = (self.session, task.label());
         let folder = session.folder()?;
         session::write(&folder.path().join(INPUT), text)?;
-        let mut done = session.run(self.command(folder.path()), stop)?;
+        let mut done = session.run(self.command(task, folder.path()), stop)?;
         done.output = done.output.replace(&format!("{}/", folder.path().display()), "");
         let said = done.output.trim_end().replace('\0', "");
         session::diagnostics(done, Path::new(INPUT), file)?;
@@ -200,8 +211,8 @@ impl<'a> Generator<'a> {
         Ok((bytes, said))
     }
 
-    fn command(&self, folder: &Path) -> Command {
-        let (mut command, files) = match &self.launcher {
+    fn command(&self, task: &Task, folder: &Path) -> Command {
+        let (mut command, files) = match self.launcher.as_ref().filter(|_| !task.reads_files()) {
             None => (self.session.clang(), folder),
             Some(launcher) => {
                 let mut command = Command::new(launcher);

@@ -5,17 +5,18 @@
 //!
 //! ```
 //! use gfxlink_codegen::{Options, compile};
-//! use gfxlink_linker::Input;
+//! use gfxlink_linker::{Input, link};
+//! # use gfxlink_testkit::objects::{Function, Object};
+//! # let main = Object::new("gfx90a").with(Function::kernel("step").calls("flux")).bytes();
+//! # let flux = Object::new("gfx90a").with(Function::new("flux")).bytes();
 //!
-//! fn code_object(inputs: &[Input]) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
-//!     let link = gfxlink_linker::Options::default();
-//!     let compiled = compile(inputs, &link, &Options::default(), &())?;
-//!     Ok(gfxlink_linker::link(&compiled.link_inputs(inputs), &link)?.bytes)
-//! }
-//!
-//! // The first bytes of a bitcode file and nothing more, which no compiler takes.
-//! let cut = b"BC\xc0\xde";
-//! assert!(code_object(&[Input::object("cut.bc", cut)]).is_err());
+//! // Each may be bitcode or an object. Only bitcode needs clang.
+//! let inputs = [Input::object("main.o", &main), Input::object("flux.o", &flux)];
+//! let link_options = gfxlink_linker::Options::default();
+//! let compiled = compile(&inputs, &link_options, &Options::default(), &())?;
+//! let code_object = link(&compiled.link_inputs(&inputs), &link_options)?.bytes;
+//! assert!(code_object.starts_with(b"\x7fELF"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod build;
@@ -36,6 +37,7 @@ mod planning;
 mod process;
 mod program;
 mod reading;
+mod scratch;
 mod session;
 mod splitting;
 mod steering;
@@ -44,7 +46,6 @@ mod trial;
 pub use build::compile;
 pub use cache::{Cache, CacheUsage};
 pub use compiled::{Compiled, Object};
-pub use compiler::find_clang;
 pub use error::Error;
 pub use events::{Event, Observer, Reason};
 #[doc(hidden)]

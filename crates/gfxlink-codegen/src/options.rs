@@ -12,7 +12,7 @@ use crate::cache::Cache;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// The compiler. Without it, [`find_clang`](crate::find_clang) decides.
+    /// The compiler. Without it, the clang that started this process, else the newest on `PATH`.
     pub clang: Option<PathBuf>,
     /// Where results are kept between links.
     pub cache: Option<Cache>,

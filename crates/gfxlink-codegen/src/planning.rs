@@ -1,13 +1,13 @@
 //! Turns the whole-program decisions into one task for each file that needs compiling.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use gfxlink_abi::names::demangle;
 use gfxlink_abi::target::{Mode, Processor, WaveSize};
 
 use crate::error::{Error, Result};
 use crate::generating::Task;
-use crate::ir::{self, Binding, Edit, Plan};
+use crate::ir::{self, Binding, Edit, Linkage, Plan};
 use crate::liveness::Liveness;
 use crate::options::Options;
 use crate::program::{Program, Unit};
@@ -63,6 +63,34 @@ pub(crate) fn check_wave_sizes(
         }
     }
     Ok(())
+}
+
+/// The weak definitions in bitcode that lose to an object's, and would win if all bitcode took the
+/// place of the input `first`. Inline definitions are all alike, so either may win.
+pub(crate) fn overtaking<'a>(
+    program: &Program<'a>,
+    liveness: &Liveness,
+    first: usize,
+) -> Result<HashSet<&'a str>> {
+    let unit = |node| &program.units[program.unit_of(node)];
+    let mut names = HashSet::new();
+    for (node, &winner) in program.winners.iter().enumerate() {
+        let are_weak = [node, winner].iter().all(|&n| program.symbol(n).linkage == Linkage::Weak);
+        let loses_to_object = program.is_bitcode(node) && !program.is_bitcode(winner);
+        if !are_weak || !loses_to_object || unit(winner).input < first {
+            continue;
+        }
+        let name = program.symbol(node).name.as_str();
+        // An alias keeps the body, and with it the name.
+        if liveness.keeps(node) {
+            let (name, object) = (demangle(name), unit(winner).label());
+            let cause = format!("its weak `{name}` has an alias, and loses to that of {object}");
+            let remedy = "to compile the program whole, put that object before all bitcode";
+            return Err(Error::input(unit(node).label(), format!("{cause}: {remedy}")));
+        }
+        names.insert(name);
+    }
+    Ok(names)
 }
 
 /// How the code of each unit runs.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tempfile::TempDir;
 
@@ -14,6 +14,7 @@ use crate::events::{Event, Observer};
 use crate::jobs::Pool;
 use crate::options::Options;
 use crate::process::{self, Finished, Stop};
+use crate::scratch::Scratch;
 
 /// Every run of the driver starts with these, so that nothing about the installation has a say.
 pub(crate) const DRIVER_FLAGS: [&str; 5] = [
@@ -29,8 +30,7 @@ pub(crate) struct Session<'a> {
     pub(crate) observer: &'a dyn Observer,
     pub(crate) compiler: Compiler,
     pool: Pool,
-    scratch: TempDir,
-    folders: AtomicUsize,
+    scratch: Scratch,
     stored: AtomicBool,
     cache_failed: AtomicBool,
 }
@@ -38,14 +38,12 @@ pub(crate) struct Session<'a> {
 impl<'a> Session<'a> {
     pub(crate) fn start(options: &'a Options, observer: &'a dyn Observer) -> Result<Self> {
         let clang = find_clang(options.clang.as_deref())?;
-        let scratch = tempfile::Builder::new().prefix("gfxlink-").tempdir();
         Ok(Self {
-            scratch: scratch.map_err(Error::io("write in", &std::env::temp_dir()))?,
+            scratch: Scratch::new_in(&std::env::temp_dir())?,
             compiler: Compiler::examine(clang, options.cache.as_ref(), &|| observer.interrupted())?,
             pool: Pool::new(options.jobs, options.makeflags.as_deref()),
             options,
             observer,
-            folders: AtomicUsize::new(0),
             stored: AtomicBool::new(false),
             cache_failed: AtomicBool::new(false),
         })
@@ -81,10 +79,7 @@ impl<'a> Session<'a> {
 
     /// An empty folder for one job.
     pub(crate) fn folder(&self) -> Result<TempDir> {
-        let number = self.folders.fetch_add(1, Ordering::Relaxed);
-        let mut builder = tempfile::Builder::new();
-        let folder = builder.prefix(&number.to_string()).rand_bytes(0).tempdir_in(&self.scratch);
-        folder.map_err(Error::io("write in", self.scratch.path()))
+        self.scratch.folder()
     }
 
     pub(crate) fn width(&self) -> usize {

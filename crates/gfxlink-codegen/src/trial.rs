@@ -9,6 +9,13 @@ use crate::ir::Linkage;
 use crate::program::{Program, Unit};
 use crate::steering::Steering;
 
+/// The positions of the inputs that belong to a link without bitcode.
+pub(crate) fn chosen_objects(inputs: &[Input], roots: &[Vec<u8>]) -> Vec<usize> {
+    let names: Vec<_> = inputs.iter().map(gfxlink_linker::Unit::of_object).collect();
+    let linked = select(&names, &roots.iter().map(Vec::as_slice).collect::<Vec<_>>());
+    (0..inputs.len()).filter(|&at| linked[at]).collect()
+}
+
 /// The units without the archive members that nothing needs.
 pub(crate) fn chosen<'a>(
     units: Vec<Unit<'a>>,
@@ -42,7 +49,7 @@ fn names<'a>(unit: &'a Unit, input: &Input<'a>) -> gfxlink_linker::Unit<'a> {
 pub(crate) enum Verdict {
     Links,
     /// Refused, for this cause, which one module might not have.
-    MayLinkWhole(String),
+    MayLinkWhole(Cause, String),
     Refused,
 }
 
@@ -86,7 +93,9 @@ fn verdict(report: &Report) -> Verdict {
     if errors.clone().any(|error| is_final(error.cause)) {
         return Verdict::Refused;
     }
-    errors.next().map_or(Verdict::Links, |error| Verdict::MayLinkWhole(error.message.clone()))
+    errors
+        .next()
+        .map_or(Verdict::Links, |error| Verdict::MayLinkWhole(error.cause, error.message.clone()))
 }
 
 fn excesses(analysis: &Analysis, origins: &[usize]) -> Vec<Excess> {

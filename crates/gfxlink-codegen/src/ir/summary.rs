@@ -133,6 +133,13 @@ fn has_numbered_formats(text: &str) -> bool {
 }
 
 impl Summary {
+    /// Whether its assembly takes in other files, so that the module alone does not decide its code.
+    pub(crate) fn reads_files(&self) -> bool {
+        let inline = self.symbols.iter().flat_map(|symbol| &symbol.assembly_words);
+        let mut words = self.module_assembly.iter().chain(inline);
+        words.any(|word| [".incbin", ".include"].iter().any(|it| word.eq_ignore_ascii_case(it)))
+    }
+
     fn read_property(&mut self, line: &str) {
         let string = || tokens(line).find_map(|token| token.string()).map(unescape);
         if line.starts_with("source_filename") {

@@ -31,8 +31,7 @@ pub(crate) struct Line {
 impl Story {
     pub(crate) fn sections(&self, kernel: &Kernel) -> Vec<Section> {
         if self.finished {
-            let remark =
-                "Its file has no per-function records, so its compiler settled its figures.";
+            let remark = "It was compiled in one piece, so there is no record of its calls.";
             return vec![Section {
                 title: "Calls".into(),
                 lines: Vec::new(),

@@ -147,3 +147,23 @@ fn the_drivers_override_variable_does_not_reach_the_code() {
     expect(project.linker("main leaf").env("CCC_OVERRIDE_OPTIONS", "#O0"), 0);
     assert!(plain == project.read("out"));
 }
+
+#[test]
+fn assembly_that_reads_a_file_is_never_stale() {
+    let Some(project) = Project::with_two_files() else { return };
+    let outside = r#"module asm ".section .rodata" module asm ".incbin \22data\22""#;
+    let inside = r#"define protected amdgpu_kernel void @k() {
+        call void asm sideeffect ".INCLUDE \22more.s\22", ""() ret void }"#;
+    project.bitcode("outside", outside);
+    project.bitcode("inside", inside);
+    let modes = ["", "", "--launcher=env", "--whole-program=always", "--whole-program=always"];
+    for (round, mode) in modes.iter().enumerate() {
+        let [data, text] = ["data", "text"].map(|what| format!("{what} in round {round}."));
+        project.write("data", &data);
+        project.write("more.s", format!(".ascii \"{text}\"\n"));
+        let log = project.link(&format!("main leaf outside inside {mode}"));
+        let out = String::from_utf8_lossy(&project.read("out")).into_owned();
+        assert!(out.contains(&data) && out.contains(&text), "{log}");
+        assert!(round != 1 || compiled(&log) == ["inside", "outside"], "{log}");
+    }
+}

@@ -1,6 +1,6 @@
 //! What separate objects get wrong or cannot express, and LTO builds.
 
-use crate::project::{MAIN, Project, TARGET, compiled, expect};
+use crate::project::{GFXLINK, MAIN, Project, TARGET, compiled, expect, using_vgprs};
 
 #[test]
 fn the_size_of_static_lds_is_the_kernels_and_not_the_files() {
@@ -191,4 +191,39 @@ fn openmp_is_compiled_whole_at_once() {
     let log = project.link("main leaf omp --whole-program=auto");
     assert!(compiled(&log).is_empty() && log.contains("omp.hip uses OpenMP"), "{log}");
     assert!(project.refuse("main leaf omp").contains("OpenMP"));
+}
+
+#[test]
+fn the_first_weak_definition_wins_in_every_mode() {
+    let Some(project) = Project::with_two_files() else { return };
+    let weak = |vgprs| using_vgprs("weak hidden void @leaf()", vgprs);
+    project.object("object", &weak(50));
+    project.bitcode("bitcode", &weak(70));
+    for mode in ["never", "always"] {
+        for (order, vgprs) in [("main object bitcode", 50), ("main bitcode object", 70)] {
+            project.link(&format!("{order} --whole-program={mode}"));
+            assert_eq!(project.figure("entry", "vgprs"), vgprs, "{order}, {mode}");
+        }
+    }
+    project
+        .bitcode("aliased", &format!("@other = protected alias void (), ptr @leaf\n{}", weak(70)));
+    assert!(project.refuse("main object aliased --whole-program=always").contains("has an alias"));
+    project.link("object main aliased --whole-program=always");
+    assert_eq!(project.figure("entry", "vgprs"), 50);
+}
+
+#[test]
+fn why_shows_the_calls_of_a_lone_file_that_lacks_a_function() {
+    let Some(project) = Project::new() else { return };
+    let ir = r#"declare hidden void @leaf()
+        define hidden void @middle() noinline {
+          call void asm sideeffect "", "~{v69}"() call void @leaf() ret void }
+        define protected amdgpu_kernel void @entry() { call void @middle() ret void }"#;
+    project.bitcode("main", ir);
+    let mut why = project.command(GFXLINK);
+    why.args(["why", "entry", "main", "--", "-plugin-opt=mcpu=gfx90a", "--clang"]);
+    let log = expect(why.arg(&project.clang), 0);
+    for words in ["VGPRs: 70", "└ middle", "undefined symbol `leaf`", "the figures leave out"] {
+        assert!(log.contains(words), "{log}");
+    }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_inspect::kernel::{Kernel, kernels};
 use gfxlink_inspect::source::function_lines;
-use gfxlink_linker::{Analysis, Input, Severity};
+use gfxlink_linker::{Analysis, Cause, Input, Severity};
 
 use super::choice::Choice;
 use super::jobs::Job;
@@ -40,9 +40,10 @@ fn explain_link(args: &Args, job: &Job) -> Outcome<(Choice, Option<Answer>)> {
         let report = analysis.report();
         if let Some(first) = report.diagnostics().iter().find(|it| it.severity == Severity::Error) {
             let errors = words::count(report.count(Severity::Error), "error");
-            let first = first.to_string();
-            let first = first.lines().next().unwrap_or_default();
             terminal::note(format_args!("the link is refused with {errors}: {first}"));
+        }
+        if report.diagnostics().iter().any(|it| it.cause == Cause::UndefinedSymbol) {
+            terminal::note("the figures leave out whatever an undefined function needs");
         }
         Ok(())
     })?;
