@@ -19,7 +19,7 @@ use gfxlink_abi::names::demangle;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::check::{Finding, Findings};
+use crate::check::{Finding, Findings, Rule};
 use crate::kernel::Kernel;
 use crate::pattern::{NamePattern, TargetPattern};
 
@@ -69,8 +69,9 @@ struct Limit {
     value: fn(&Kernel) -> Option<u64>,
 }
 
+/// An entry, ready to match kernels.
 #[derive(Debug)]
-struct Rule {
+struct Clause {
     line: usize,
     kernels: Vec<Tracked<NamePattern>>,
     exceptions: Vec<Tracked<NamePattern>>,
@@ -82,7 +83,7 @@ struct Rule {
 /// A budget file. Every entry that matches a kernel applies to it.
 #[derive(Debug)]
 pub struct Budget {
-    rules: Vec<Rule>,
+    clauses: Vec<Clause>,
 }
 
 /// Why text is no budget.
@@ -113,28 +114,38 @@ impl FromStr for Budget {
         if file.budget.is_empty() {
             return Err(wrong(0, "there is no [[budget]] entry"));
         }
-        let rules = file.budget.into_iter().map(|entry| {
+        let clauses = file.budget.into_iter().map(|entry| {
             let start = entry.span().start;
-            let rule = Rule::new(entry.into_inner(), line(start));
-            match rule.limits.is_empty() || rule.kernels.is_empty() || rule.targets.is_empty() {
+            let clause = Clause::new(entry.into_inner(), line(start));
+            match clause.limits.is_empty() || clause.kernels.is_empty() || clause.targets.is_empty()
+            {
                 true => Err(wrong(
                     start,
                     "this entry checks nothing: it has no limit, or an empty list",
                 )),
-                false => Ok(rule),
+                false => Ok(clause),
             }
         });
-        Ok(Self { rules: rules.collect::<Result<_, _>>()? })
+        Ok(Self { clauses: clauses.collect::<Result<_, _>>()? })
     }
 }
 
 impl Budget {
+    /// Forgets the patterns that name only other targets than these, and the entries that are left
+    /// without one. A pattern that names no known target stays, to be reported as unmatched.
+    pub fn restrict(&mut self, chosen: &[TargetPattern]) {
+        for clause in &mut self.clauses {
+            clause.targets.retain(|target| !target.0.is_apart_from(chosen));
+        }
+        self.clauses.retain(|clause| !clause.targets.is_empty());
+    }
+
     /// The limits that a kernel breaks. The budget remembers which patterns have matched.
     pub fn check(&self, kernel: &Kernel) -> Vec<Finding> {
         let demangled = demangle(&kernel.name);
         let mut findings = Findings::default();
-        for rule in self.rules.iter().filter(|rule| rule.applies(kernel, &demangled)) {
-            rule.check(kernel, findings.about(Some(&kernel.name)));
+        for clause in self.clauses.iter().filter(|clause| clause.applies(kernel, &demangled)) {
+            clause.check(kernel, findings.about(Some(&kernel.name)));
         }
         findings.list
     }
@@ -147,18 +158,19 @@ impl Budget {
             unused.map(|pattern| pattern.0.to_string()).collect()
         }
         let mut findings = Findings::default();
-        for rule in &self.rules {
-            let targets = unused(&rule.targets);
+        for clause in &self.clauses {
+            let targets = unused(&clause.targets);
             // Names are tried only on the entry's targets, so without one they had no chance.
-            let had_chance = targets.len() < rule.targets.len();
-            let names = [("kernel", unused(&rule.kernels)), ("except", unused(&rule.exceptions))];
+            let had_chance = targets.len() < clause.targets.len();
+            let names =
+                [("kernel", unused(&clause.kernels)), ("except", unused(&clause.exceptions))];
             for (key, patterns) in
                 [("target", targets)].into_iter().chain(names.into_iter().filter(|_| had_chance))
             {
                 for pattern in patterns {
                     let message =
-                        format!("line {}: {key} = \"{pattern}\" matches no kernel", rule.line);
-                    findings.error("budget-unmatched", message);
+                        format!("line {}: {key} = \"{pattern}\" matches no kernel", clause.line);
+                    findings.error(Rule::BudgetUnmatched, message);
                 }
             }
         }
@@ -166,7 +178,7 @@ impl Budget {
     }
 }
 
-impl Rule {
+impl Clause {
     fn new(entry: Entry, line: usize) -> Self {
         fn tracked<P>(
             patterns: Option<Patterns>,
@@ -221,20 +233,20 @@ impl Rule {
         for &Limit { what, bound, is_minimum, value } in &self.limits {
             match value(kernel) {
                 None => findings.error(
-                    "budget",
+                    Rule::Budget,
                     format!("the file does not tell its {what}, which {budget} limits"),
                 ),
                 Some(value) if is_minimum && value < bound => {
                     let step =
                         kernel.next_step.map(|step| format!(" ({step})")).unwrap_or_default();
                     findings.error(
-                        "budget",
+                        Rule::Budget,
                         format!("its occupancy is {value}{step}; {budget} wants at least {bound}"),
                     );
                 }
                 Some(value) if !is_minimum && value > bound => {
                     findings.error(
-                        "budget",
+                        Rule::Budget,
                         format!("it has {value} {what}; {budget} allows at most {bound}"),
                     );
                 }
@@ -242,7 +254,8 @@ impl Rule {
             }
         }
         if self.bounds_stack && kernel.dynamic_stack == Some(true) {
-            findings.error("budget", format!("its stack is dynamic, and {budget} limits scratch"));
+            findings
+                .error(Rule::Budget, format!("its stack is dynamic, and {budget} limits scratch"));
         }
     }
 }

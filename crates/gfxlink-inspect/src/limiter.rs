@@ -77,7 +77,7 @@ impl fmt::Display for Step {
 ///
 /// The compiler pads the registers of a kernel that something else limits, and pads less once that
 /// is lifted. So padding is blamed only where nothing else explains the occupancy.
-pub fn explain(
+pub(crate) fn explain(
     processor: Processor,
     used: &Usage,
     allotted: &Usage,

@@ -135,6 +135,14 @@ impl TargetPattern {
         matches_whole(processor, found.next().unwrap_or_default())
             && wanted.all(|feature| found.clone().any(|has| matches_whole(feature, has)))
     }
+
+    /// Whether it matches some known target, and none that one of the `others` matches.
+    pub(crate) fn is_apart_from(&self, others: &[Self]) -> bool {
+        let features = ["sramecc+:xnack+", "sramecc+:xnack-", "sramecc-:xnack+", "sramecc-:xnack-"];
+        let known = Processor::all().flat_map(|gpu| features.map(|set| format!("{gpu}:{set}")));
+        let mut own = known.filter(|target| self.matches(target)).peekable();
+        own.peek().is_some() && !own.any(|target| others.iter().any(|it| it.matches(&target)))
+    }
 }
 
 impl fmt::Display for TargetPattern {

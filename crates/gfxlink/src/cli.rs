@@ -20,26 +20,22 @@ struct Cli {
 enum Command {
     /// Link objects, archives and bitcode into a code object; takes ld's flags
     Link(commands::link::Args),
-    // Building.
     /// Print the flags that switch a HIP build to this gfxlink
     Flags(commands::flags::Args),
     /// Show or clear the cache of compiled bitcode
     Cache(commands::cache::Args),
-
-    // Looking inside binaries.
+    /// List each kernel's registers, LDS, scratch and occupancy, and what limits it
+    Kernels(commands::kernels::Args),
     /// Show the calls that set each of a kernel's resources, and its LDS map
     Why(commands::why::Args),
-    /// Write one HTML page with every kernel, its occupancy and its call chains
-    Report(commands::report::Args),
     /// Find kernels that fail or corrupt memory at run time; enforce budgets
     Check(commands::check::Args),
     /// Compare the kernels of two builds, the worst regression first
     Diff(commands::diff::Args),
-    /// List each kernel's registers, LDS, scratch and occupancy, and what limits it
-    Kernels(commands::kernels::Args),
+    /// Write one HTML page with every kernel, its occupancy and its call chains
+    Report(commands::report::Args),
     /// Write the code objects inside a binary to a folder
     Extract(commands::extract::Args),
-    // Metadata as text.
     /// Print the per-function records of objects as `.amdgpu_info` blocks
     Info(commands::info::Args),
     /// Check, print or convert kernel metadata of any generation
@@ -53,18 +49,14 @@ enum Command {
 fn run(command: Command) -> Outcome {
     match command {
         Command::Link(args) => commands::link::run(args),
-        // Building.
         Command::Flags(args) => commands::flags::run(args),
         Command::Cache(args) => commands::cache::run(args),
-
-        // Looking inside binaries.
         Command::Why(args) => commands::why::run(args),
         Command::Report(args) => commands::report::run(args),
         Command::Check(args) => commands::check::run(args),
         Command::Diff(args) => commands::diff::run(args),
         Command::Kernels(args) => commands::kernels::run(args),
         Command::Extract(args) => commands::extract::run(args),
-        // Metadata as text.
         Command::Info(args) => commands::info::run(args),
         Command::Meta(args) => commands::meta::run(args),
         Command::Asm(args) => commands::asm::run(args),

@@ -3,18 +3,18 @@
 use gfxlink_abi::code_object::{CodeObject, Section, Segment};
 use object::elf;
 
-use super::{Findings, quoted};
+use super::{Findings, Rule, quoted};
 
 pub(super) fn check(object: &CodeObject, findings: &mut Findings) {
     if object.sections().next().is_none() {
         findings.error(
-            "sections",
+            Rule::Sections,
             "it has no section headers, through which the loader finds everything",
         );
     }
     if let Some(null) = object.sections().find(|section| section.kind == elf::SHT_NULL.0) {
         findings.error(
-            "sections",
+            Rule::Sections,
             format!("section {} is of type SHT_NULL, which crashes the loader", null.index),
         );
     }
@@ -22,19 +22,19 @@ pub(super) fn check(object: &CodeObject, findings: &mut Findings) {
     let loads: Vec<_> =
         object.segments().filter(|segment| segment.kind == elf::PT_LOAD.0).collect();
     let Some(first) = loads.first() else {
-        return findings.error("segments", "it has no loadable segment");
+        return findings.error(Rule::Segments, "it has no loadable segment");
     };
     if first.address != 0 {
         let effect = "so the loader computes relative relocations wrongly";
         findings.error(
-            "segments",
+            Rule::Segments,
             format!("its first segment is at {:#x}, not 0, {effect}", first.address),
         );
     }
     let end = |segment: &Segment| segment.address.saturating_add(segment.memory_size);
     if !loads.is_sorted_by(|earlier, later| end(earlier) <= later.address) {
         return findings.error(
-            "segments",
+            Rule::Segments,
             "its segments do not ascend, and the loader sizes its memory by the last",
         );
     }
@@ -46,7 +46,7 @@ pub(super) fn check(object: &CodeObject, findings: &mut Findings) {
     };
     if let Some(segment) = loads.iter().find(|segment| !fits(segment)) {
         findings.error(
-            "segments",
+            Rule::Segments,
             format!(
                 "the segment at {:#x} has more bytes than the file or its memory",
                 segment.address
@@ -62,7 +62,7 @@ pub(super) fn check(object: &CodeObject, findings: &mut Findings) {
     {
         let name = quoted(section.name());
         findings.error(
-            "sections",
+            Rule::Sections,
             format!("no segment loads the section {name} at the address that it states"),
         );
     }

@@ -7,6 +7,7 @@ mod layout;
 mod notes;
 mod relocations;
 mod resources;
+mod rule;
 mod symbols;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,8 @@ use std::fmt;
 
 use gfxlink_abi::code_object::CodeObject;
 use serde::Serialize;
+
+pub use rule::Rule;
 
 use crate::kernel::{sources, stated};
 
@@ -35,8 +38,8 @@ pub enum Severity {
 pub struct Finding {
     /// How bad it is.
     pub severity: Severity,
-    /// The rule's name, such as `launch-budget`.
-    pub rule: &'static str,
+    /// The rule that is broken.
+    pub rule: Rule,
     /// The mangled name of the kernel, if it is about one.
     pub kernel: Option<String>,
     /// What is wrong, and what follows from it.
@@ -56,16 +59,16 @@ impl<'a> Findings<'a> {
         self
     }
 
-    fn add(&mut self, severity: Severity, rule: &'static str, message: impl fmt::Display) {
+    fn add(&mut self, severity: Severity, rule: Rule, message: impl fmt::Display) {
         let kernel = self.kernel.map(String::from);
         self.list.push(Finding { severity, rule, kernel, message: message.to_string() });
     }
 
-    pub(crate) fn error(&mut self, rule: &'static str, message: impl fmt::Display) {
+    pub(crate) fn error(&mut self, rule: Rule, message: impl fmt::Display) {
         self.add(Severity::Error, rule, message);
     }
 
-    pub(crate) fn warning(&mut self, rule: &'static str, message: impl fmt::Display) {
+    pub(crate) fn warning(&mut self, rule: Rule, message: impl fmt::Display) {
         self.add(Severity::Warning, rule, message);
     }
 }
@@ -87,7 +90,7 @@ pub fn check(object: &CodeObject) -> Result<Vec<Finding>, String> {
             }
         }
         Err(error) => {
-            findings.warning("unknown-processor", format!("{error}: no limit is checked"))
+            findings.warning(Rule::UnknownProcessor, format!("{error}: no limit is checked"))
         }
     }
     let program = stated::program(object)?;

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashMapExt};
 use gfxlink_abi::code_object::CodeObject;
 use object::elf;
 
-use super::Findings;
+use super::{Findings, Rule};
 use crate::kernel::stated::{Stated, StatedNote};
 
 pub(super) fn check<'a>(object: &CodeObject, notes: &'a [StatedNote], findings: &mut Findings<'a>) {
@@ -17,7 +17,7 @@ pub(super) fn check<'a>(object: &CodeObject, notes: &'a [StatedNote], findings: 
         if by_name.insert(&kernel.name, kernel).is_some_and(|earlier: &Stated| earlier != kernel) {
             let message =
                 "the metadata lists it twice with different values, and the runtime takes the last";
-            findings.about(Some(&kernel.name)).error("duplicate-kernel", message);
+            findings.about(Some(&kernel.name)).error(Rule::DuplicateKernel, message);
         }
     }
 
@@ -30,7 +30,7 @@ pub(super) fn check<'a>(object: &CodeObject, notes: &'a [StatedNote], findings: 
             object.sections().any(|section| section.kind == section_type.0 && section.size > 0);
         if has_array && !kernels().any(|kernel| kernel.kind == kind.as_bytes()) {
             let message = format!("it has {what}, but no kernel of kind `{kind}` to run them");
-            findings.about(None).error("constructors", message);
+            findings.about(None).error(Rule::Constructors, message);
         }
     }
 }
@@ -70,9 +70,9 @@ fn without_dropped<'n, 'a>(
         let message =
             format!("the runtime drops metadata note {number} ({lost} of the kernels): {reason}");
         if lost > 0 || note.has_printf {
-            findings.error("dropped-note", message);
+            findings.error(Rule::DroppedNote, message);
         } else {
-            findings.warning("dropped-note", message);
+            findings.warning(Rule::DroppedNote, message);
         }
     }
     kept

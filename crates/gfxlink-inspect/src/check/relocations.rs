@@ -10,9 +10,8 @@ use gfxlink_abi::relocation::Type;
 use object::elf;
 
 use super::symbols::is_registered;
-use super::{Findings, quoted};
+use super::{Findings, Rule, quoted};
 
-const RULE: &str = "relocation";
 const APPLIED: &[Type] =
     &[Type::Abs32Lo, Type::Abs32Hi, Type::Abs32, Type::Abs64, Type::Relative64];
 
@@ -37,7 +36,7 @@ pub(super) fn check(object: &CodeObject, findings: &mut Findings) -> Result<(), 
         return Ok(());
     }
     if sections.iter().map(|section| section.data.len()).sum::<usize>() > object.bytes().len() {
-        findings.error(RULE, "its relocation sections overlap");
+        findings.error(Rule::Relocation, "its relocation sections overlap");
         return Ok(());
     }
     let (full, dynamic) =
@@ -58,7 +57,9 @@ pub(super) fn check(object: &CodeObject, findings: &mut Findings) -> Result<(), 
             _ => Err("links to no symbol table, which the loader needs"),
         };
         match symbols {
-            Err(problem) => findings.error(RULE, format!("the section {name} {problem}")),
+            Err(problem) => {
+                findings.error(Rule::Relocation, format!("the section {name} {problem}"))
+            }
             Ok(symbols) => {
                 let faults = section
                     .relocations()
@@ -100,15 +101,15 @@ fn report(fault: &Fault, section: &str, symbols: &[Symbol], findings: &mut Findi
         Fault::Type(number) => {
             let kind =
                 Type::from_number(number).map_or(number.to_string(), |kind| kind.name().into());
-            (RULE, format!("is of type {kind}, which fails the load"))
+            (Rule::Relocation, format!("is of type {kind}, which fails the load"))
         }
-        Fault::Outside => (RULE, "points outside the loaded memory".into()),
-        Fault::NoSymbol => (RULE, "names a symbol that does not exist".into()),
+        Fault::Outside => (Rule::Relocation, "points outside the loaded memory".into()),
+        Fault::NoSymbol => (Rule::Relocation, "names a symbol that does not exist".into()),
         Fault::SymbolType(index) => {
-            (RULE, format!("names {}, which is no variable or function", name(index)))
+            (Rule::Relocation, format!("names {}, which is no variable or function", name(index)))
         }
         Fault::Unresolved(index) => (
-            "unresolved-symbol",
+            Rule::UnresolvedSymbol,
             format!(
                 "names {}, which the loader cannot resolve within this code object",
                 name(index)

@@ -4,13 +4,12 @@ use gfxlink_abi::code_object::Setup;
 use gfxlink_abi::descriptor::{Descriptor, Field};
 use gfxlink_abi::target::Processor;
 
-use super::Findings;
+use super::{Findings, Rule};
 use crate::kernel::sources::{Sources, setup_counts};
 use crate::kernel::stated::Stated;
 
 /// Older runtimes cut a dynamic stack to this many bytes per lane.
 const MAX_DYNAMIC_STACK: u32 = 16 << 10;
-const TOO_SMALL: &str = "descriptor-too-small";
 
 pub(super) fn check(kernel: &Sources, processor: Processor, version: u8, findings: &mut Findings) {
     if let Some(descriptor) = kernel.registers() {
@@ -50,7 +49,7 @@ fn registers(
     for (what, used, allotted) in pairs {
         if let Some(allotted) = allotted.filter(|&allotted| allotted < used) {
             findings.error(
-                TOO_SMALL,
+                Rule::DescriptorTooSmall,
                 format!("it uses {used} {what}, but its descriptor allots {allotted}"),
             );
         }
@@ -67,10 +66,13 @@ fn memory(stated: &Stated, setup: &Setup, findings: &mut Findings) {
         let sizes =
             format!("its metadata has {stated} bytes of {what} and its descriptor {described}");
         if described < stated {
-            findings.error(TOO_SMALL, format!("{sizes}, so a launch through HSA gets too little"));
+            findings.error(
+                Rule::DescriptorTooSmall,
+                format!("{sizes}, so a launch through HSA gets too little"),
+            );
         } else {
             findings.error(
-                "metadata-too-small",
+                Rule::MetadataTooSmall,
                 format!("{sizes}, so a launch through HIP or OpenCL gets too little"),
             );
         }
@@ -88,19 +90,19 @@ fn flags(
     let scratch = stated.scratch.unwrap_or(0).max(descriptor.get(Field::SCRATCH_SIZE));
     if (scratch > 0 || is_set(Field::DYNAMIC_STACK)) && !is_set(Field::SCRATCH_ENABLE) {
         findings.error(
-            "scratch-disabled",
+            Rule::ScratchDisabled,
             "it has a stack, but its descriptor does not enable scratch",
         );
     }
     if version >= 5 && stated.dynamic_stack == Some(true) && !is_set(Field::DYNAMIC_STACK) {
         let message =
             "only its metadata says that its stack is dynamic, and the runtime asks the descriptor";
-        findings.error("dynamic-stack", message);
+        findings.error(Rule::DynamicStack, message);
     }
     let lanes = descriptor.mode(processor).wave_size.lanes();
     if let Some(stated) = stated.wave_size.filter(|&stated| stated != lanes) {
         findings.error(
-            "wave-size",
+            Rule::WaveSize,
             format!("its metadata has waves of {stated} lanes and its descriptor of {lanes}"),
         );
     }
@@ -110,7 +112,7 @@ fn flags(
         // The metadata's size is rounded up, and the descriptor's is not.
         if described.div_ceil(4) < stated.div_ceil(4) {
             findings.error(
-                TOO_SMALL,
+                Rule::DescriptorTooSmall,
                 format!(
                     "its metadata has {stated} bytes of arguments and its descriptor {described}"
                 ),
@@ -125,8 +127,13 @@ fn limits(kernel: &Sources, processor: Processor, findings: &mut Findings) {
     let described = kernel.code.map(|code| setup_counts(&code.setup, None)).unwrap_or_default();
     let scratch = counts.scratch.max(described.scratch);
     let limits = [
-        ("lds-limit", "bytes of LDS", counts.lds.max(described.lds), processor.lds_limit()),
-        ("scratch-limit", "bytes of scratch", scratch, processor.stack_limit(used.mode.wave_size)),
+        (Rule::LdsLimit, "bytes of LDS", counts.lds.max(described.lds), processor.lds_limit()),
+        (
+            Rule::ScratchLimit,
+            "bytes of scratch",
+            scratch,
+            processor.stack_limit(used.mode.wave_size),
+        ),
     ];
     for (rule, what, needed, limit) in
         limits.into_iter().filter(|(_, _, needed, limit)| needed > limit)
@@ -137,7 +144,7 @@ fn limits(kernel: &Sources, processor: Processor, findings: &mut Findings) {
     if counts.dynamic_stack && scratch > MAX_DYNAMIC_STACK {
         let cut = format!("older runtimes cut it to {MAX_DYNAMIC_STACK}");
         findings.warning(
-            "dynamic-stack",
+            Rule::DynamicStack,
             format!("its dynamic stack starts at {scratch} bytes, and {cut}"),
         );
     }
@@ -153,6 +160,6 @@ fn limits(kernel: &Sources, processor: Processor, findings: &mut Findings) {
         let advice = fits.map_or("no workgroup fits".into(), |size| format!("at most {size} fit"));
         let problem =
             format!("it needs {vgprs} VGPRs, but a workgroup of {workgroup} leaves it {budget}");
-        findings.error("launch-budget", format!("{problem}; {advice}"));
+        findings.error(Rule::LaunchBudget, format!("{problem}; {advice}"));
     }
 }

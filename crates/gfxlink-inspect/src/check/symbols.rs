@@ -7,7 +7,7 @@ use gfxlink_abi::code_object::{
 use gfxlink_abi::descriptor::Descriptor;
 use object::elf;
 
-use super::{Findings, quoted};
+use super::{Findings, Rule, quoted};
 use crate::kernel::sources::Sources;
 
 pub(super) fn is_registered(symbol: &Symbol) -> bool {
@@ -21,20 +21,21 @@ pub(super) fn check<'a>(
 ) -> Result<(), CodeObjectError> {
     let symbols = object.symbols(SymbolTable::Full)?;
     if symbols.is_empty() && !kernels.is_empty() {
-        findings.error("stripped", "it has no .symtab, so the loader finds none of its kernels");
+        findings
+            .error(Rule::Stripped, "it has no .symtab, so the loader finds none of its kernels");
     }
     let mut names = HashSet::default();
     for symbol in symbols.iter().filter(|symbol| is_registered(symbol)) {
         if symbol.section.is_none() {
             let name = quoted(symbol.name);
             findings.error(
-                "symbol-section",
+                Rule::SymbolSection,
                 format!("the variable {name} is in no section, which crashes the loader"),
             );
         } else if !names.insert(symbol.name) {
             let name = quoted(symbol.name);
             findings.error(
-                "duplicate-symbol",
+                Rule::DuplicateSymbol,
                 format!("two symbols are named {name}, which fails the load"),
             );
         }
@@ -52,19 +53,19 @@ pub(super) fn check<'a>(
             (Some(stated), None) => {
                 let name = quoted(&stated.symbol);
                 findings.error(
-                    "missing-descriptor",
+                    Rule::MissingDescriptor,
                     format!("no descriptor is named {name}, which fails the whole module"),
                 );
             }
             (Some(_), Some(found)) if found.symbol.binding == elf::STB_LOCAL.0 => {
                 findings.error(
-                    "missing-descriptor",
+                    Rule::MissingDescriptor,
                     "its descriptor's symbol is local, which fails the whole module",
                 );
             }
             (None, Some(found)) if object.version() >= 3 && is_registered(&found.symbol) => {
                 findings.error(
-                    "missing-metadata",
+                    Rule::MissingMetadata,
                     "no metadata lists it, so HIP and OpenCL cannot launch it",
                 );
             }
@@ -83,7 +84,7 @@ fn entry(kernel: &KernelCode, code: &[(u64, u64)], findings: &mut Findings) {
     let address = kernel.symbol.value;
     if !address.is_multiple_of(Descriptor::SIZE as u64) {
         findings.error(
-            "entry-point",
+            Rule::EntryPoint,
             format!("its descriptor at {address:#x} is not aligned to 64 bytes"),
         );
     }
@@ -91,11 +92,11 @@ fn entry(kernel: &KernelCode, code: &[(u64, u64)], findings: &mut Findings) {
     let section = code[..code.partition_point(|&(start, _)| start <= entry)].last();
     if section.is_none_or(|(start, size)| entry - start >= *size) {
         findings.error(
-            "entry-point",
+            Rule::EntryPoint,
             format!("its descriptor points at {entry:#x}, where there is no code"),
         );
     } else if !entry.is_multiple_of(Descriptor::ENTRY_ALIGN) {
         findings
-            .error("entry-point", format!("its code at {entry:#x} is not aligned to 256 bytes"));
+            .error(Rule::EntryPoint, format!("its code at {entry:#x} is not aligned to 256 bytes"));
     }
 }

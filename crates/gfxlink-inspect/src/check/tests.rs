@@ -69,7 +69,11 @@ impl File {
     #[track_caller]
     fn breaks(&self, rules: &[&str]) {
         let findings = self.findings();
-        assert_eq!(findings.iter().map(|it| it.rule).collect::<Vec<_>>(), rules, "{findings:#?}");
+        assert_eq!(
+            findings.iter().map(|it| it.rule.name()).collect::<Vec<_>>(),
+            rules,
+            "{findings:#?}"
+        );
     }
 }
 

@@ -4,14 +4,14 @@ use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::metadata::{Machine, Program};
 use gfxlink_abi::target::Target;
 
-use super::Findings;
+use super::{Findings, Rule};
 
 pub(super) fn check<'a>(object: &CodeObject, program: &'a Program, findings: &mut Findings<'a>) {
     let actual = object.target().ok();
     let stated = program.target.as_deref().and_then(|text| text.parse::<Target>().ok());
     if let Some((stated, actual)) = stated.zip(actual).filter(|(a, b)| a.processor != b.processor) {
         let message = format!("its metadata is for {stated}, but the loader takes it for {actual}");
-        findings.about(None).warning("metadata", message);
+        findings.about(None).warning(Rule::Metadata, message);
     }
     let mut alone = Program::new(program.dialect);
     alone.target = actual.map(|target| target.to_string());
@@ -21,7 +21,7 @@ pub(super) fn check<'a>(object: &CodeObject, program: &'a Program, findings: &mu
         (copy.name, copy.lds, copy.vgprs) = (None, None, None);
         alone.kernels = Some(vec![copy]);
         for problem in alone.check(&Machine::default()).iter().filter(|it| it.is_error()) {
-            findings.about(kernel.name.as_deref()).error("metadata", &problem.message);
+            findings.about(kernel.name.as_deref()).error(Rule::Metadata, &problem.message);
         }
     }
 }

@@ -90,7 +90,13 @@ impl Inflater {
     /// Inflates a part that lies within `enclosing` bytes of inflated data.
     pub(super) fn inflate(&self, packed: &Packed, enclosing: u64) -> Result<Vec<u8>, String> {
         self.reserve(packed.size, enclosing)?;
-        let bytes = packed.read(packed.size.saturating_add(1)).map_err(damaged)?;
+        let bytes =
+            packed.read(packed.size.saturating_add(1)).map_err(|error| match error.kind() {
+                io::ErrorKind::OutOfMemory => {
+                    format!("no memory for the {} bytes that it inflates to", packed.size)
+                }
+                _ => damaged(error),
+            })?;
         if bytes.len() as u64 != packed.size {
             return Err(damaged(format_args!("it does not inflate to {} bytes", packed.size)));
         }

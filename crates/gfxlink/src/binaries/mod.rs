@@ -42,6 +42,10 @@ impl Selection {
         options
     }
 
+    pub(crate) fn targets(&self) -> &[TargetPattern] {
+        &self.targets
+    }
+
     pub(crate) fn includes(&self, target: &str) -> bool {
         self.targets.is_empty() || self.targets.iter().any(|pattern| pattern.matches(target))
     }
@@ -76,7 +80,17 @@ pub(crate) fn scan<T: Send>(
     selection: &Selection,
     visit: impl Fn(&CodeObject) -> Result<T, String> + Sync,
 ) -> Scan<T> {
-    let mut scanner = Scanner::new(selection, &visit);
+    scan_with_others(paths, selection, &|_| {}, visit)
+}
+
+/// As [`scan`], and shows `pass_over` the code objects that are not selected.
+pub(crate) fn scan_with_others<T: Send>(
+    paths: &[PathBuf],
+    selection: &Selection,
+    pass_over: &(dyn Fn(&CodeObject) + Sync),
+    visit: impl Fn(&CodeObject) -> Result<T, String> + Sync,
+) -> Scan<T> {
+    let mut scanner = Scanner { pass_over, ..Scanner::new(selection, &visit) };
     for path in paths {
         let mut is_empty = true;
         for file in files::expand(path) {
@@ -117,6 +131,7 @@ fn no_code(path: &Path) -> String {
 struct Scanner<'a, T> {
     selection: &'a Selection,
     visit: &'a (dyn Fn(&CodeObject) -> Result<T, String> + Sync),
+    pass_over: &'a (dyn Fn(&CodeObject) + Sync),
     progress: Progress,
     scan: Scan<T>,
     other_targets: BTreeSet<String>,
@@ -131,7 +146,15 @@ impl<'a, T: Send> Scanner<'a, T> {
     ) -> Self {
         let scan = Scan { found: Vec::new(), failed: false };
         let (other_targets, remarks) = Default::default();
-        Self { selection, visit, progress: Progress::new(), scan, other_targets, remarks }
+        Self {
+            selection,
+            visit,
+            pass_over: &|_| {},
+            progress: Progress::new(),
+            scan,
+            other_targets,
+            remarks,
+        }
     }
 
     fn report(&mut self, failure: Failure) {
@@ -139,19 +162,26 @@ impl<'a, T: Send> Scanner<'a, T> {
         self.scan.failed = true;
     }
 
-    /// Whether the file holds anything for a GPU, readable or not.
+    /// Whether anything is found in the file or said of it.
     fn add_file(&mut self, path: &Path, contents: &Contents) -> bool {
+        if contents.is_empty() {
+            self.remarks.push(format!("{}: it is empty", path.display()));
+            return true;
+        }
         let reopen = || match contents {
             Contents::Mapped(_) => Some(Box::new(input::open(path).ok()?) as View),
             Contents::Read(_) => None,
         };
         let mut options = self.selection.options();
         options.reopen = &reopen;
-        let (selection, visit, progress) = (self.selection, self.visit, &self.progress);
+        let Self { selection, visit, pass_over, ref progress, .. } = *self;
         let findings = container::walk(contents, &options, |object| {
             progress.advance();
             let target = target_name(object);
             let value = selection.includes(&target).then(|| visit(object)).transpose()?;
+            if value.is_none() {
+                pass_over(object);
+            }
             Ok((target, value))
         });
 

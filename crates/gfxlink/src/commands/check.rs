@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use gfxlink_abi::code_object::CodeObject;
 use gfxlink_inspect::budget::Budget;
-use gfxlink_inspect::check::{Finding, Severity, check};
+use gfxlink_inspect::check::{Finding, Rule, Severity, check};
 use gfxlink_inspect::kernel::kernels;
 use serde::Serialize;
 
@@ -26,7 +28,8 @@ pub(crate) struct Args {
     budget: Option<PathBuf>,
     /// Ignore the findings of this rule, such as unresolved-symbol
     #[arg(long, value_name = "RULE", value_delimiter = ',')]
-    allow: Vec<String>,
+    #[arg(value_parser = rule_parser(), hide_possible_values = true)]
+    allow: Vec<Rule>,
     #[command(flatten)]
     selection: Selection,
     /// Print every finding, however many there are
@@ -35,6 +38,11 @@ pub(crate) struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+}
+
+fn rule_parser() -> impl TypedValueParser<Value = Rule> {
+    let named = |name: String| Rule::all().find(|rule| rule.name() == name).ok_or("no such rule");
+    PossibleValuesParser::new(Rule::all().map(Rule::name)).try_map(named)
 }
 
 #[derive(Serialize)]
@@ -58,8 +66,17 @@ struct Results<'a> {
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
-    let budget = args.budget.as_deref().map(read_budget).transpose()?;
-    let scan = binaries::scan(&args.files, &args.selection, |object| {
+    let mut budget = args.budget.as_deref().map(read_budget).transpose()?;
+    if let (Some(budget), chosen @ [_, ..]) = (&mut budget, args.selection.targets()) {
+        budget.restrict(chosen);
+    }
+    // A kernel that exists only for a target that is left out has not left its budget.
+    let pass_over = |object: &CodeObject| {
+        if let Some(budget) = &budget {
+            kernels(object).iter().flatten().for_each(|kernel| drop(budget.check(kernel)));
+        }
+    };
+    let scan = binaries::scan_with_others(&args.files, &args.selection, &pass_over, |object| {
         let (mut findings, kernels) = (check(object)?, kernels(object)?);
         if let Some(budget) = &budget {
             findings.extend(kernels.iter().flat_map(|kernel| budget.check(kernel)));
@@ -75,8 +92,7 @@ pub(crate) fn run(args: Args) -> Outcome {
         let target = Some(&*origin.target).filter(|target| !target.is_empty());
         findings.iter().map(move |finding| Located { origin, target, finding })
     });
-    let findings: Vec<_> =
-        findings.filter(|it| !args.allow.iter().any(|rule| rule == it.finding.rule)).collect();
+    let findings: Vec<_> = findings.filter(|it| !args.allow.contains(&it.finding.rule)).collect();
     let errors = findings.iter().filter(|it| it.finding.severity == Severity::Error).count();
     let results = Results {
         code_objects: scan.found.len(),

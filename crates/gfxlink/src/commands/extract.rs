@@ -12,6 +12,7 @@ use tempfile::TempPath;
 use crate::binaries::{self, Origin};
 use crate::failure::{Failure, Outcome};
 use crate::inventory::Filter;
+use crate::output::cannot_write;
 use crate::table::{Column, Table};
 use crate::{json, terminal};
 
@@ -40,8 +41,6 @@ struct Written {
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
-    let cannot_write =
-        |path: &Path, error| Failure::at(path, format_args!("cannot write: {error}"));
     // A code object's number is known only at the end, and inflated ones are too large to keep.
     let scan = binaries::scan(&args.files, &args.filter.selection, |object| {
         let is_wanted = !args.filter.has_names() || !args.filter.kernels(object)?.is_empty();

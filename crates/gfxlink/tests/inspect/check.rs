@@ -1,6 +1,6 @@
 use std::process::Stdio;
 
-use gfxlink_testkit::objects::Function;
+use gfxlink_testkit::objects::{Function, Object};
 use gfxlink_testkit::sample;
 
 use crate::folder::Folder;
@@ -65,4 +65,36 @@ fn a_closed_pipe_does_not_hide_a_finding() {
     let (_, closed) = std::io::pipe().unwrap();
     let status = folder.gfxlink("check a.co --budget b.toml").stdout(Stdio::from(closed)).status();
     assert_eq!(status.unwrap().code(), Some(1));
+}
+
+#[test]
+fn a_mistyped_rule_is_refused_with_the_nearest_name() {
+    let folder = Folder::new();
+    let run =
+        folder.link("a.co", [Function::kernel("k")]).run("check a.co --allow stripped,lds-limt");
+    assert!(run.status == 2 && run.err.contains("'lds-limit'"), "{run:?}");
+}
+
+#[test]
+fn a_budget_for_several_targets_can_be_checked_on_one() {
+    let folder = Folder::new();
+    for (gpu, name) in [("gfx900", "plain"), ("gfx90a", "matrix")] {
+        folder.write(&format!("{gpu}.o"), Object::new(gpu).with(Function::kernel(name)).bytes());
+    }
+    for (entry, chosen, expected) in [
+        ("target = 'gfx90a'\nmax_vgprs = 0", "gfx900", None),
+        ("target = 'gfx90a'\nmax_vgprs = 0", "gfx90a", Some("budget")),
+        ("target = ['gfx900', 'gfx11*']\nmax_lds = 0", "gfx900", None),
+        ("target = ['gfx900', 'gfx11*']\nmax_lds = 0", "gfx900,gfx1100", Some("budget-unmatched")),
+        ("target = 'gfx900:xnack+'\nmax_lds = 0", "gfx900:xnack-,gfx90a", None),
+        ("target = 'gfx90a'\nkernel = 'gone'\nmax_lds = 0", "gfx900", None),
+        ("kernel = 'matrix'\nmax_vgprs = 0", "gfx900", None),
+        ("kernel = 'gone'\nmax_lds = 0", "gfx900", Some("budget-unmatched")),
+        ("target = 'gfx9a0'\nmax_lds = 0", "gfx900", Some("budget-unmatched")),
+    ] {
+        folder.write("b.toml", format!("[[budget]]\n{entry}"));
+        let run = folder
+            .run(&format!("check gfx900.o gfx90a.o --budget b.toml --json --target {chosen}"));
+        assert_eq!(run.column("findings", "rule"), expected.as_slice(), "{entry} on {chosen}");
+    }
 }

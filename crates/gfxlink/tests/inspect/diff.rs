@@ -61,3 +61,19 @@ fn a_static_kernel_is_followed_when_its_hash_changes() {
     run.shows(&["k() gfx90a regressed 8 → 4 64 → 128", "k() gfx90a improved 4 → 8 128 → 64"]);
     assert_eq!(run.status, 1);
 }
+
+#[test]
+fn an_empty_baseline_is_called_empty_and_fails() {
+    let folder = builds();
+    for text in ["", "\u{feff}\r\n"] {
+        folder
+            .write("old.json", text)
+            .run("diff old.json new.co")
+            .fails_with("old.json: it is empty");
+    }
+    folder.write("old.json", folder.run("kernels --json absent").out);
+    assert_eq!(
+        folder.succeed("diff old.json new.co").err,
+        "warning: old.json: it lists no kernels\n"
+    );
+}

@@ -167,15 +167,16 @@ fn names_stay_text() {
 fn a_file_without_machine_code_says_so() {
     let folder = Folder::new();
     folder.write("empty", "").write("a.bc", b"BC\xc0\xde1234").write("texts/a.txt", "words");
-    for file in ["empty", "texts", "/bin/sh"] {
+    for file in ["texts", "/bin/sh"] {
         folder.run(&format!("kernels {file}")).fails_with(&format!("{file}: no AMD GPU code"));
     }
+    folder.run("kernels empty").fails_with("empty: it is empty");
     folder.run("kernels a.bc").fails_with("a.bc: holds no machine code, only LLVM bitcode");
     folder.run("kernels absent").fails_with("absent: cannot read");
     let mixed = folder.container("b.bin", "bundle.bin").succeed("kernels --json empty b.bin");
     assert_eq!(
         (mixed.column("kernels", "name").len(), &*mixed.err),
-        (4, "note: empty: no AMD GPU code\n")
+        (4, "note: empty: it is empty\n")
     );
 }
 

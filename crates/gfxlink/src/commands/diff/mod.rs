@@ -78,6 +78,10 @@ fn read(path: &Path, filter: &Filter) -> Outcome<(Vec<Kernel>, bool)> {
         let contents = input::open(path)?;
         if let Some(listing) = saved::read(&contents) {
             let mut kernels = listing.map_err(|cause| Failure::at(path, cause))?;
+            if kernels.is_empty() {
+                // `kernels --json` prints this too when it cannot read its input.
+                terminal::warning(format_args!("{}: it lists no kernels", path.display()));
+            }
             kernels.retain(|kernel| filter.includes(kernel));
             return Ok((kernels, false));
         }

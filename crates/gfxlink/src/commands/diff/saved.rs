@@ -21,6 +21,10 @@ pub(super) fn read(bytes: &[u8]) -> Option<Result<Vec<Kernel>, String>> {
     if [b"\xff\xfe", b"\xfe\xff"].iter().any(|mark| text.starts_with(*mark)) {
         return Some(Err("this is UTF-16 text; save the listing as UTF-8".into()));
     }
+    // A shell leaves this behind when the command that should have written a listing fails.
+    if text.trim_ascii_start().is_empty() {
+        return Some(Err("it is empty; `gfxlink kernels --json` saves a baseline".into()));
+    }
     text.trim_ascii_start().starts_with(b"{").then(|| parse(text))
 }
 
