@@ -100,7 +100,10 @@ impl<'a> Generator<'a> {
     pub(crate) fn new(session: &'a Session, processor: Processor, separate: bool) -> Result<Self> {
         let options = session.options;
         let mut flags = vec![format!("-mcpu={processor}"), format!("-O{}", options.level)];
-        for feature in &options.features {
+        // A bundle names sramecc before xnack and the driver may not, which must not miss the cache.
+        let mut features: Vec<_> = options.features.iter().collect();
+        features.sort_by_key(|feature| !feature.ends_with("sramecc"));
+        for feature in features {
             flags.extend(["-Xclang", "-target-feature", "-Xclang", feature].map(String::from));
         }
         let is_ours =

@@ -167,3 +167,17 @@ fn assembly_that_reads_a_file_is_never_stale() {
         assert!(round != 1 || compiled(&log) == ["inside", "outside"], "{log}");
     }
 }
+
+#[test]
+fn why_reuses_the_objects_of_a_link_with_target_features() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.link("main leaf -plugin-opt=-mattr=-xnack,+sramecc");
+    for name in ["main", "leaf"] {
+        let entry = ("hip-amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-", &*project.read(name));
+        project.write(&format!("{name}.o"), gfxlink_testkit::bundle(&[entry]));
+    }
+    let mut why = project.command(GFXLINK);
+    why.args(["why", "entry", "main.o", "leaf.o", "--", "--verbose", "--clang"]);
+    let log = expect(why.arg(&project.clang), 0);
+    assert!(compiled(&log).is_empty() && log.contains("on gfx90a:sramecc+:xnack-"), "{log}");
+}

@@ -98,10 +98,20 @@ pub(super) fn find(args: &Args) -> Outcome<Option<Vec<Job>>> {
         return Err(Failure::Error(format!("these inputs are for {targets}")));
     }
     let jobs = by_target.into_iter().map(|(target, mut job)| {
-        let processor = target.split(':').next().unwrap_or_default();
-        job.words.push(format!("-plugin-opt=mcpu={processor}").into());
+        job.words.extend(driver_words(&target).map(OsString::from));
         job.words.extend(direct.iter().cloned());
         job
     });
     Ok(Some(jobs.collect()))
+}
+
+/// What clang tells the linker of a target, so that the objects are the real link's, from its cache.
+fn driver_words(target: &str) -> impl Iterator<Item = String> {
+    let mut parts = target.split(':');
+    let processor = format!("-plugin-opt=mcpu={}", parts.next().unwrap_or_default());
+    let features = parts.filter_map(|feature| {
+        let (name, sign) = feature.split_at_checked(feature.len().checked_sub(1)?)?;
+        Some(format!("-plugin-opt=-mattr={sign}{name}"))
+    });
+    std::iter::once(processor).chain(features)
 }
