@@ -34,8 +34,14 @@ impl<'a> Cursor<'a> {
         self.length - self.rest.len()
     }
 
+    /// The bytes that have not been read.
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    /// Moves past what `read` takes, unless it fails.
     #[inline]
-    fn read<T>(
+    pub(crate) fn read<T>(
         &mut self,
         expected: &'static str,
         read: impl FnOnce(&mut &'a [u8]) -> Option<T>,

@@ -1,6 +1,6 @@
 //! Type IDs, which match an indirect call with the functions that it may reach.
 
-use crate::metadata::MAX_DEPTH;
+use crate::metadata::check_depth;
 use crate::problem::Problem;
 
 /// The largest type that has an ID here: a mebibyte.
@@ -139,9 +139,7 @@ impl<'a> Parser<'a> {
     fn layout(&mut self, depth: usize) -> Result<Layout, Problem> {
         self.rest();
         let at = self.at;
-        if depth > MAX_DEPTH {
-            return Err(Problem::error(at, format!("nesting is deeper than {MAX_DEPTH} levels")));
-        }
+        check_depth(depth, at)?;
         let mut layout = if self.eat("<{") {
             let fields = self.fields(depth, true)?;
             self.expect(">").map(|()| fields)?

@@ -2,8 +2,21 @@
 
 use std::borrow::Cow;
 
+use crate::problem::Problem;
+
 /// The deepest nesting that a reader accepts. Real metadata has five levels.
-pub const MAX_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 64;
+
+/// Bounds the recursion of a reader, which is `depth` levels down at the offset `at`.
+///
+/// # Errors
+/// If that is more than 64.
+pub fn check_depth(depth: usize, at: usize) -> Result<(), Problem> {
+    if depth > MAX_DEPTH {
+        return Err(Problem::error(at, format!("nesting is deeper than {MAX_DEPTH} levels")));
+    }
+    Ok(())
+}
 
 /// A value and where it was read. Nodes are equal if their values are.
 #[derive(Clone, Debug)]

@@ -38,7 +38,7 @@ mod write;
 
 pub use convert::Conversion;
 pub use dialect::Dialect;
-pub use document::{MAX_DEPTH, Node, Value, parse_unsigned};
+pub use document::{Node, Value, check_depth, parse_unsigned};
 pub use enumerations::{Access, AddressSpace, ArgumentKind, ElementType};
 pub use machine::Machine;
 pub use model::{Argument, Isa, Kernel, Origin, Program, Scale};

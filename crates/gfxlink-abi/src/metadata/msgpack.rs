@@ -1,117 +1,78 @@
 //! MessagePack, the encoding of the metadata note from code object version 3 on.
 
-use std::borrow::Cow;
-
-use rmp::Marker;
 use rmp::encode::{self, ByteBuf};
+use rmp::{Marker, decode};
 
-use super::{MAX_DEPTH, Node, Value};
+use super::{Node, Value, check_depth};
+use crate::msgpack::{Cursor, Unexpected};
 use crate::problem::Problem;
+
+/// The most items for which a stated count reserves room: the count may be a lie.
+const MAX_RESERVED: u32 = 64;
 
 /// The document in a note. Zero bytes after it are padding.
 ///
 /// # Errors
-/// If the bytes end early, nest deeper than [`MAX_DEPTH`], hold an extension type, or go on
+/// If the bytes end early, nest deeper than 64 levels, hold an extension type, or go on
 /// after the document.
 pub fn read(bytes: &[u8]) -> Result<Node<'_>, Problem> {
-    let mut reader = Reader { bytes, at: 0 };
-    let root = reader.node(0)?;
-    if bytes[reader.at..].iter().any(|&byte| byte != 0) {
-        return Err(Problem::error(reader.at, "more bytes follow the MessagePack document"));
+    let mut cursor = Cursor::new(bytes);
+    let root = node(&mut cursor, 0)?;
+    if cursor.rest().iter().any(|&byte| byte != 0) {
+        return Err(Problem::error(cursor.offset(), "more bytes follow the MessagePack document"));
     }
     Ok(root)
 }
 
-/// Unlike `rmpv`, this keeps each value's offset for messages.
-struct Reader<'a> {
-    bytes: &'a [u8],
-    at: usize,
+fn node<'a>(cursor: &mut Cursor<'a>, depth: usize) -> Result<Node<'a>, Problem> {
+    let at = cursor.offset();
+    check_depth(depth, at)?;
+    let cut_short = || Problem::error(at, "the MessagePack is cut short");
+    let value = match Marker::from_u8(*cursor.rest().first().ok_or_else(cut_short)?) {
+        Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => {
+            let count = cursor.array().map_err(|_| cut_short())?;
+            Value::List(several(count, || node(cursor, depth + 1))?)
+        }
+        Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => {
+            let count = cursor.map().map_err(|_| cut_short())?;
+            Value::Map(several(count, || Ok((node(cursor, depth + 1)?, node(cursor, depth + 1)?)))?)
+        }
+        Marker::FixStr(_) | Marker::Str8 | Marker::Str16 | Marker::Str32 => {
+            let bytes = cursor.string().map_err(|_| cut_short())?;
+            // The strict check is much the faster.
+            let lossy = |_| String::from_utf8_lossy(bytes);
+            Value::Text(str::from_utf8(bytes).map_or_else(lossy, Into::into))
+        }
+        marker => scalar(cursor, marker)
+            .map_err(|cause| Problem::error(at, format!("expected {}", cause.expected)))?,
+    };
+    Ok(Node { value, at })
 }
 
-impl<'a> Reader<'a> {
-    fn take(&mut self, count: u64) -> Result<&'a [u8], Problem> {
-        let taken = usize::try_from(count).ok().and_then(|n| self.bytes[self.at..].get(..n));
-        let taken = taken.ok_or_else(|| Problem::error(self.at, "the MessagePack is cut short"))?;
-        self.at += taken.len();
-        Ok(taken)
+fn several<T>(
+    count: u32,
+    mut read: impl FnMut() -> Result<T, Problem>,
+) -> Result<Vec<T>, Problem> {
+    let mut all = Vec::with_capacity(count.min(MAX_RESERVED) as usize);
+    for _ in 0..count {
+        all.push(read()?);
     }
+    Ok(all)
+}
 
-    fn unsigned(&mut self, size: u64) -> Result<u64, Problem> {
-        Ok(self.take(size)?.iter().fold(0, |number, &byte| number << 8 | u64::from(byte)))
-    }
-
-    fn signed(&mut self, size: u64) -> Result<Value<'a>, Problem> {
-        let unused = 64 - 8 * size;
-        Ok(((self.unsigned(size)? << unused) as i64 >> unused).into())
-    }
-
-    fn node(&mut self, depth: usize) -> Result<Node<'a>, Problem> {
-        let at = self.at;
-        if depth > MAX_DEPTH {
-            return Err(Problem::error(at, format!("nesting is deeper than {MAX_DEPTH} levels")));
+fn scalar<'a>(cursor: &mut Cursor<'a>, marker: Marker) -> Result<Value<'a>, Unexpected> {
+    cursor.read("a whole MessagePack value that is no extension", |rest| match marker {
+        Marker::Null => decode::read_nil(rest).ok().map(|()| Value::Null),
+        Marker::True | Marker::False => decode::read_bool(rest).ok().map(Value::Bool),
+        Marker::F32 => decode::read_f32(rest).ok().map(|number| Value::Float(number.into())),
+        Marker::F64 => decode::read_f64(rest).ok().map(Value::Float),
+        Marker::Bin8 | Marker::Bin16 | Marker::Bin32 => {
+            let length = decode::read_bin_len(rest).ok()?;
+            Some(Value::Bytes(rest.split_off(..length as usize)?.into()))
         }
-        let code = self.take(1)?[0];
-        // The markers of one family follow each other, and each doubles the size.
-        let size = |first: Marker, smallest: u64| smallest << (code - first.to_u8());
-        let value = match Marker::from_u8(code) {
-            Marker::Null => Value::Null,
-            Marker::True => Value::Bool(true),
-            Marker::False => Value::Bool(false),
-            Marker::FixPos(number) => Value::Unsigned(number.into()),
-            Marker::FixNeg(number) => Value::Negative(number.into()),
-            Marker::U8 | Marker::U16 | Marker::U32 | Marker::U64 => {
-                Value::Unsigned(self.unsigned(size(Marker::U8, 1))?)
-            }
-            Marker::I8 | Marker::I16 | Marker::I32 | Marker::I64 => {
-                self.signed(size(Marker::I8, 1))?
-            }
-            Marker::F32 => Value::Float(f32::from_bits(self.unsigned(4)? as u32).into()),
-            Marker::F64 => Value::Float(f64::from_bits(self.unsigned(8)?)),
-            Marker::FixStr(length) => self.text(length.into())?,
-            Marker::Str8 | Marker::Str16 | Marker::Str32 => {
-                let length = self.unsigned(size(Marker::Str8, 1))?;
-                self.text(length)?
-            }
-            Marker::Bin8 | Marker::Bin16 | Marker::Bin32 => {
-                let length = self.unsigned(size(Marker::Bin8, 1))?;
-                Value::Bytes(self.take(length)?.into())
-            }
-            Marker::FixArray(count) => self.list(count.into(), depth)?,
-            Marker::Array16 | Marker::Array32 => {
-                let count = self.unsigned(size(Marker::Array16, 2))?;
-                self.list(count, depth)?
-            }
-            Marker::FixMap(count) => self.map(count.into(), depth)?,
-            Marker::Map16 | Marker::Map32 => {
-                let count = self.unsigned(size(Marker::Map16, 2))?;
-                self.map(count, depth)?
-            }
-            _ => return Err(Problem::error(at, format!("unsupported MessagePack type {code:#x}"))),
-        };
-        Ok(Node { value, at })
-    }
-
-    fn text(&mut self, length: u64) -> Result<Value<'a>, Problem> {
-        let bytes = self.take(length)?;
-        let lossy = |_| String::from_utf8_lossy(bytes);
-        Ok(Value::Text(str::from_utf8(bytes).map_or_else(lossy, Cow::Borrowed)))
-    }
-
-    fn list(&mut self, count: u64, depth: usize) -> Result<Value<'a>, Problem> {
-        let mut items = Vec::with_capacity(count.min(64) as usize);
-        for _ in 0..count {
-            items.push(self.node(depth + 1)?);
-        }
-        Ok(Value::List(items))
-    }
-
-    fn map(&mut self, count: u64, depth: usize) -> Result<Value<'a>, Problem> {
-        let mut entries = Vec::with_capacity(count.min(64) as usize);
-        for _ in 0..count {
-            entries.push((self.node(depth + 1)?, self.node(depth + 1)?));
-        }
-        Ok(Value::Map(entries))
-    }
+        Marker::U64 => decode::read_u64(rest).ok().map(Value::Unsigned),
+        _ => decode::read_int::<i64, _>(rest).ok().map(Value::from),
+    })
 }
 
 /// A document in the shortest encodings, with its keys in the order that it has them.
@@ -164,8 +125,27 @@ mod tests {
     }
 
     #[test]
+    fn scalars_are_those_that_rmpv_wrote() {
+        let cases: [(rmpv::Value, Value); 6] = [
+            (u64::MAX.into(), Value::Unsigned(u64::MAX)),
+            (i64::MIN.into(), Value::Negative(i64::MIN)),
+            (1.5f32.into(), Value::Float(1.5)),
+            (0.1f64.into(), Value::Float(0.1)),
+            (rmpv::Value::Binary(vec![7; 300]), Value::Bytes(vec![7; 300].into())),
+            ("é".repeat(200).into(), Value::Text("é".repeat(200).into())),
+        ];
+        for (written, expected) in cases {
+            let mut bytes = Vec::new();
+            rmpv::encode::write_value(&mut bytes, &written).unwrap();
+            assert_eq!(read(&bytes).unwrap().value, expected);
+            assert!(read(&bytes[..bytes.len() - 1]).is_err());
+        }
+        assert!(read(b"\x91\xd4\x01\x00").unwrap_err().message.contains("extension"));
+    }
+
+    #[test]
     fn huge_counts_and_deep_nesting_are_errors() {
         assert_eq!(read(b"\xdd\xff\xff\xff\xff\x01").unwrap_err().at, 6);
-        assert_eq!(read(&[0x91; 100_000]).unwrap_err().at, MAX_DEPTH + 1);
+        assert_eq!(read(&[0x91; 100_000]).unwrap_err().at, 65);
     }
 }

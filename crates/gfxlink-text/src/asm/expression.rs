@@ -1,10 +1,9 @@
 //! Assembler expressions, with the GNU precedence that LLVM uses for ELF.
 
-use gfxlink_abi::metadata::parse_unsigned;
+use gfxlink_abi::metadata::{check_depth, parse_unsigned};
 use gfxlink_abi::problem::Problem;
 
 use super::cursor::Cursor;
-use crate::yaml::check_depth;
 
 /// A number, or an address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

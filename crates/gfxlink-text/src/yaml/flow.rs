@@ -1,10 +1,10 @@
 //! The flow style of the `amd.*` dialect, which LLVM's parser took though it is not YAML: a map's
 //! value may be a list of dashed items at any indentation, and a comma may be missing after `]`.
 
-use gfxlink_abi::metadata::{Node, Value};
+use gfxlink_abi::metadata::{Node, Value, check_depth};
 use gfxlink_abi::problem::Problem;
 
-use super::parse::{check_depth, parse_documents};
+use super::parse::parse_documents;
 
 /// The one flow map of a text, with or without `---` and `...` around it.
 pub(crate) fn parse_flow(text: &str) -> Result<Node<'_>, Problem> {

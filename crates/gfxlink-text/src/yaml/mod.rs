@@ -8,5 +8,5 @@ mod regular;
 mod tabs;
 
 pub(crate) use flow::parse_flow;
-pub(crate) use parse::{check_depth, parse_documents, relocate};
+pub(crate) use parse::{parse_documents, relocate};
 pub(crate) use print::{Style, print, print_entry, print_key};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use gfxlink_abi::metadata::{MAX_DEPTH, Node, Value};
+use gfxlink_abi::metadata::{Node, Value, check_depth};
 use gfxlink_abi::problem::Problem;
 use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, Tag};
 
@@ -117,13 +117,6 @@ pub(crate) fn relocate(node: &mut Node, place: &impl Fn(usize) -> usize) {
         }
         _ => {}
     }
-}
-
-pub(crate) fn check_depth(depth: usize, at: usize) -> Result<(), Problem> {
-    if depth > MAX_DEPTH {
-        return Err(Problem::error(at, format!("nesting is deeper than {MAX_DEPTH} levels")));
-    }
-    Ok(())
 }
 
 fn charge(copied: &mut usize, weight: usize, at: usize) -> Result<(), Problem> {
