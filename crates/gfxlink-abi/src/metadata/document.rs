@@ -88,10 +88,15 @@ impl<'a> Node<'a> {
 
     /// A truth value, in any of the spellings that LLVM takes where it expects one.
     pub fn truth(&self) -> Option<bool> {
-        match (&self.value, self.text().map(str::to_ascii_lowercase).as_deref()) {
-            (&Value::Bool(truth), _) => Some(truth),
-            (_, Some("true" | "yes" | "y" | "on")) => Some(true),
-            (_, Some("false" | "no" | "n" | "off")) => Some(false),
+        if let Value::Bool(truth) = self.value {
+            return Some(truth);
+        }
+        match self.text()? {
+            "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "y" | "Y" | "on" | "On" | "ON" => {
+                Some(true)
+            }
+            "false" | "False" | "FALSE" | "no" | "No" | "NO" | "n" | "N" | "off" | "Off"
+            | "OFF" => Some(false),
             _ => None,
         }
     }

@@ -34,7 +34,7 @@ macro_rules! arguments {
             }
 
             /// What it holds, in a few words.
-            pub fn description(self) -> &'static str {
+            pub(super) fn description(self) -> &'static str {
                 [$($holds),+][self as usize]
             }
 

@@ -8,6 +8,9 @@ pub(super) const ARGUMENT_INFO: &str = "argumentInfo";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sort {
     Number,
+    /// A number of 64 bits.
+    Wide,
+    PowerOfTwo,
     Flag,
     /// Of this class, or the default, which stands for a register that is chosen later.
     Register(Class),
@@ -23,11 +26,15 @@ pub(super) struct Field {
 
 /// The known keys, in the order in which they are printed.
 pub(super) fn fields(abi: Abi) -> impl Iterator<Item = Field> {
-    use Sort::{Flag, Later, Number, Register};
+    use Sort::{Flag, Later, Number, PowerOfTwo, Register, Wide};
     let is_original = abi == Abi::Llvm9;
     let rows = [
-        ("explicitKernArgSize", Number, Some("0")),
-        ("maxKernArgAlign", Number, Some(if is_original { "0" } else { "1" })),
+        ("explicitKernArgSize", Wide, Some("0")),
+        if is_original {
+            ("maxKernArgAlign", Number, Some("0"))
+        } else {
+            ("maxKernArgAlign", PowerOfTwo, Some("1"))
+        },
         ("ldsSize", Number, Some("0")),
         ("gdsSize", Later, Some("0")),
         ("dynLDSAlign", Later, Some("1")),
@@ -58,6 +65,9 @@ pub(super) fn fields(abi: Abi) -> impl Iterator<Item = Field> {
         ("mode", Later, Some("true")),
         ("highBitsOf32BitAddress", Later, Some("0")),
         ("occupancy", Later, Some("0")),
+        ("spillPhysVGPRs", Later, None),
+        ("wwmReservedRegs", Later, None),
+        ("scavengeFI", Later, None),
         ("vgprForAGPRCopy", Later, Some("")),
         ("sgprForEXECCopy", Later, Some("")),
         ("longBranchReservedReg", Later, Some("")),

@@ -46,6 +46,11 @@ pub fn read(text: &str, options: &Options) -> Outcome<Vec<Function>> {
     })
 }
 
+/// An optional key may say that it has no value.
+fn is_given(value: &Node) -> bool {
+    value.text() != Some("<none>")
+}
+
 struct Reader<'r> {
     text: &'r str,
     abi: Abi,
@@ -95,7 +100,9 @@ impl Reader<'_> {
     fn info(&mut self, info: &Node, function: &mut Function) {
         for (name, key, value) in self.entries(info) {
             if name == ARGUMENT_INFO {
-                self.arguments(value, &mut function.arguments);
+                if is_given(value) {
+                    self.arguments(value, &mut function.arguments);
+                }
                 continue;
             }
             let checked = match fields(self.abi).find(|field| field.key == name) {
@@ -108,7 +115,10 @@ impl Reader<'_> {
 
     fn field(&self, field: &Field, value: &Node) -> Result<Node<'static>, Problem> {
         let text = match field.sort {
-            Sort::Number if field.key == "explicitKernArgSize" => self.wide(value)?.to_string(),
+            Sort::PowerOfTwo if !self.wide(value)?.is_power_of_two() => {
+                return Err(self.error(value, "must be a power of two"));
+            }
+            Sort::Wide | Sort::PowerOfTwo => self.wide(value)?.to_string(),
             Sort::Number => self.number(value)?.to_string(),
             Sort::Flag => {
                 value.truth().ok_or_else(|| self.error(value, "invalid boolean"))?.to_string()
@@ -127,7 +137,7 @@ impl Reader<'_> {
                 self.problems.push(self.error(key, &format!("unknown key '{name}'")));
                 continue;
             };
-            if value.text() != Some("<none>") {
+            if is_given(value) {
                 let value = self.value(argument, key, value);
                 arguments.extend(self.keep(value).map(|value| (argument, value)));
             }
@@ -148,7 +158,8 @@ impl Reader<'_> {
         let stray = entries.into_iter().find(|(name, ..)| ![location_key, "mask"].contains(name));
         let location = map.get(location_key).ok_or_else(|| self.error(map, NO_LOCATION))?;
         let offset = (location_key == "offset").then(|| self.number(location)).transpose()?;
-        let mask = map.get("mask").map(|mask| self.number(mask)).transpose()?;
+        let mask = map.get("mask").filter(|mask| is_given(mask));
+        let mask = mask.map(|mask| self.number(mask)).transpose()?;
         if let Some((name, key, _)) = stray {
             return Err(self.error(key, &format!("unknown key '{name}'")));
         }

@@ -199,3 +199,30 @@ fn the_picture_shows_each_arguments_bits() {
     let cells: Vec<_> = row.split_whitespace().take(3).collect();
     assert_eq!(cells, ["$vgpr31", "............##########..........", "10-19"]);
 }
+
+#[test]
+fn other_fields_are_judged_and_ordered_as_in_llc() {
+    let Some(llc) = tool("llc-22") else { return };
+    let folder = Folder::new();
+    // llc prints this one default even when it simplifies.
+    let block = |ran: &Ran| {
+        let rest = ran.out.split_once("machineFunctionInfo:").unwrap_or_default().1;
+        rest.split("...\n").next().unwrap().replace("  maxKernArgAlign: 1\n", "")
+    };
+    for fields in [
+        "maxKernArgAlign: 3",
+        "maxKernArgAlign: 0",
+        "memoryBound: yEs",
+        "memoryBound: YES",
+        "argumentInfo: <none>",
+        "argumentInfo: { queuePtr: { offset: 4, mask: <none> } }",
+        "sgprForEXECCopy: '$sgpr4_sgpr5', wwmReservedRegs: [ '$vgpr1' ], spillPhysVGPRs: [ '$vgpr2' ]",
+    ] {
+        let info = format!("{{ occupancy: 4, {fields} }}");
+        folder.write("in.mir", format!("---\nname: f\nmachineFunctionInfo: {info}\n...\n"));
+        let theirs =
+            folder.run(&llc, &format!("{LLC} -mcpu=gfx900 -run-pass=none -simplify-mir in.mir"));
+        let ours = folder.alone("mir in.mir --simplify");
+        assert_eq!((result(&ours), block(&ours)), (result(&theirs), block(&theirs)), "{fields}");
+    }
+}
