@@ -23,7 +23,9 @@ impl Assembly<'_> {
             ".ident" => {
                 let is_first = self.sections.enter_comment();
                 self.repeat(b"\0", is_first.into())?;
-                self.strings(b"\0")?;
+                // LLVM takes this string as typed, with its backslashes.
+                let Some(text) = self.cursor.raw_string() else { return self.beyond() };
+                self.repeat(&[text.as_bytes(), b"\0"].concat(), 1)?;
                 self.section(".popsection")?;
             }
             ".zero" | ".space" | ".skip" => {
@@ -90,13 +92,13 @@ impl Assembly<'_> {
     }
 
     fn align(&mut self, align: u64) -> Step {
-        let fill = self.next_number()?.unwrap_or(0) as u8;
+        let fill = self.next_number()?;
         let section = self.sections.current();
         section.align = section.align.max(align);
         let size = section.bytes.len() as u64;
         let gap = (size.next_multiple_of(align) - size) as i64;
-        if fill != 0 || section.flags & elf::SHF_EXECINSTR.0 == 0 {
-            return self.repeat(&[fill], gap);
+        if fill.is_some() || section.flags & elf::SHF_EXECINSTR.0 == 0 {
+            return self.repeat(&[fill.unwrap_or(0) as u8], gap);
         }
         self.repeat(&[0], gap % 4)?;
         self.repeat(&NOP, gap / 4)
@@ -104,6 +106,9 @@ impl Assembly<'_> {
 
     /// Fills in data whose expression had to wait.
     pub(super) fn place_data(&mut self, place: Term, size: usize, term: Term) -> Step {
+        // Where a linker may merge the entries, LLVM has its own choice of symbol.
+        let flags = term.section.map_or(0, |index| self.sections.all[index].flags);
+        self.require(flags & elf::SHF_MERGE.0 == 0)?;
         let section = &mut self.sections.all[place.section.unwrap_or(0)];
         match term.absolute() {
             _ if section.kind == elf::SHT_NOBITS => return self.beyond(),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use gfxlink_abi::code_object::OS_ABI_HSA;
 use gfxlink_abi::relocation::Type;
 use object::write::StringTable;
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, Rel, SectionHeader, Sym};
@@ -142,7 +143,7 @@ fn symbol_of(entry: Entry, symbols: &[Symbol], numbers: &[u32], name: impl Fn(&s
         Entry::Section(index) => return Sym { section: Some(numbers[index]), ..sym },
         Entry::Symbol(index) => &symbols[index],
     };
-    (sym.st_name, sym.st_size) = (name(&symbol.name), symbol.size);
+    (sym.st_name, sym.st_size) = (name(&symbol.name), symbol.size.unwrap_or(0));
     sym.st_info = elf::SymbolInfo(symbol.binding() << 4 | symbol.kind);
     sym.st_other = elf::SymbolOther(symbol.visibility);
     if let Some(place) = symbol.place() {
@@ -186,7 +187,7 @@ impl Layout {
         encoder.null_section_header(&mut self.out, &layout);
         self.headers.iter().for_each(|(_, header)| encoder.section_header(&mut self.out, header));
         let header = FileHeader {
-            os_abi: elf::OsAbi(64),
+            os_abi: elf::OsAbi(OS_ABI_HSA),
             e_type: elf::ET_REL,
             e_machine: elf::EM_AMDGPU,
             e_flags: elf::FileFlags(platform.e_flags()),

@@ -69,6 +69,7 @@ pub(super) fn assemble(text: &str, platform: &Platform) -> Step<Vec<u8>> {
     let mut pending = std::mem::take(&mut assembly.pending);
     pending.sort_by_key(|pending| !matches!(pending.purpose, Purpose::Value(_)));
     pending.into_iter().try_for_each(|pending| assembly.settle(&pending))?;
+    assembly.finish_symbols()?;
     Ok(elf::write(&assembly.sections, &assembly.symbols, platform))
 }
 
@@ -77,12 +78,18 @@ impl Assembly<'_> {
         Err(Stop::NeedsLlvm(self.statement))
     }
 
+    fn require(&self, is_plain: bool) -> Step {
+        if is_plain { Ok(()) } else { self.beyond() }
+    }
+
     fn line(&mut self) -> Step {
         loop {
             self.statement = self.cursor.place();
             let Some(name) = self.cursor.label() else { break };
             self.define_label(&name)?;
         }
+        let mut ahead = self.cursor;
+        self.require(!ahead.word().eq_ignore_ascii_case(".equiv"))?;
         if let Some(name) = assignment(&mut self.cursor) {
             self.assign(&name)?;
         } else if !self.cursor.at_line_end() {
@@ -100,8 +107,8 @@ impl Assembly<'_> {
 
     /// The next expression, as far as it can be known at `here`.
     fn term(&mut self, here: Term) -> Step<Option<Term>> {
-        let symbols = &mut self.symbols;
-        let mut lookup = |name: &str| if name == "." { Some(here) } else { symbols.term(name) };
+        let (symbols, at) = (&mut self.symbols, self.statement);
+        let mut lookup = |name: &str| if name == "." { Some(here) } else { symbols.term(name, at) };
         // LLVM knows more forms, and has the better message for a wrong one.
         expression::evaluate(&mut self.cursor, &mut lookup).or_else(|_| self.beyond())
     }
@@ -125,7 +132,7 @@ impl Assembly<'_> {
         match (&pending.purpose, term.absolute()) {
             (&Purpose::Data(size), _) => self.place_data(pending.here, size, term),
             (&Purpose::Size(symbol), Some(size)) => {
-                self.symbols.all[symbol].size = size as u64;
+                self.symbols.all[symbol].size = Some(size as u64);
                 Ok(())
             }
             (&Purpose::Value(symbol), _) => self.settle_value(symbol, term),

@@ -40,8 +40,32 @@ const BY_NAME: [(&str, elf::SectionType, &str); 5] = [
 ];
 
 /// Names to which LLVM gives types and flags that this assembler does not.
-const SPECIAL: [&str; 7] =
-    [".init", ".fini", ".preinit_array", ".tdata", ".tbss", ".debug", ".comment"];
+const SPECIAL: &[&str] = &[
+    ".init",
+    ".fini",
+    ".preinit_array",
+    ".tdata",
+    ".tbss",
+    ".debug",
+    ".comment",
+    ".data1",
+    ".rodata1",
+    ".eh_frame",
+    ".llvm",
+    ".rela",
+    ".symtab",
+    ".strtab",
+];
+
+/// The type and flags of a section for which none are stated.
+fn usual(name: &str) -> (elf::SectionType, u64) {
+    let is_kin = |stem| match name.strip_prefix(stem) {
+        Some(rest) => rest.is_empty() || rest.starts_with('.') || stem == ".note",
+        None => false,
+    };
+    let found = BY_NAME.iter().find(|(stem, ..)| is_kin(*stem));
+    found.map_or((elf::SHT_PROGBITS, 0), |row| (row.1, flag_bits(row.2).unwrap_or(0)))
+}
 
 fn flag_bits(letters: &str) -> Option<u64> {
     let bit = |letter| match letter {
@@ -69,6 +93,10 @@ impl Sections {
         &mut self.all[self.chosen[0]]
     }
 
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
     pub(super) fn here(&self) -> Term {
         let offset = self.all[self.chosen[0]].bytes.len() as i64;
         Term { offset, section: Some(self.chosen[0]), symbol: None }
@@ -89,12 +117,7 @@ impl Sections {
         let index = *self.by_name.entry(name.into()).or_insert(count);
         self.chosen = [index, self.chosen[0]];
         if index == count {
-            let is_kin =
-                |stem| name.strip_prefix(stem).is_some_and(|s| s.is_empty() || s.starts_with('.'));
-            let usual =
-                BY_NAME.iter().find(|(stem, ..)| is_kin(*stem) && name != ".note.GNU-stack");
-            let (kind, letters) = usual.map_or((elf::SHT_PROGBITS, ""), |usual| (usual.1, usual.2));
-            let (name, flags) = (name.into(), flag_bits(letters).unwrap_or(0));
+            let (name, (kind, flags)) = (name.into(), usual(name));
             let (bytes, relocations) = Default::default();
             self.all.push(Section {
                 name,
@@ -154,17 +177,15 @@ impl Assembly<'_> {
         };
         let kind = if self.cursor.eat(",") { Some(self.section_type()?) } else { None };
         let is_merged = flags & elf::SHF_MERGE.0 != 0;
-        let entry_size = if is_merged && self.cursor.eat(",") { self.number()? as u64 } else { 0 };
+        let entry_size = if is_merged { self.next_number()?.unwrap_or(0) } else { 0 };
+        self.require(!is_merged || entry_size > 0)?;
         let section = self.sections.current();
-        let stated = (kind.unwrap_or(section.kind), flags | section.flags, entry_size);
+        let stated = (kind.unwrap_or(section.kind), flags | usual(name).1, entry_size as u64);
         if is_new {
             (section.kind, section.flags, section.entry_size) = stated;
         }
-        if stated == (section.kind, section.flags, section.entry_size) {
-            Ok(())
-        } else {
-            self.beyond()
-        }
+        let is_same = stated == (section.kind, section.flags, section.entry_size);
+        self.require(is_same)
     }
 
     fn section_type(&mut self) -> Step<elf::SectionType> {
