@@ -51,7 +51,8 @@ fn kernel(random: &mut Random) -> Kernel {
     (kernel.sgprs, kernel.vgprs) = (Some(random.within(0..100)), Some(random.within(0..256)));
     (kernel.lds, kernel.scratch) = (Some(random.within(0..3) << 14), Some(random.bits() as u32));
     (kernel.sgpr_spills, kernel.vgpr_spills) = (Some(random.within(0..3)), Some(0));
-    kernel.kernarg_size = Some(random.bits() >> random.below(64));
+    // At least 2,048, so that it covers the arguments.
+    kernel.kernarg_size = Some(random.bits() >> random.below(64) | 2048);
     kernel.kernarg_align = Some(Scale::Plain(4 << random.below(5)));
     kernel.wave_size = Some(Scale::Plain(32 << random.below(2)));
     kernel

@@ -116,6 +116,9 @@ impl Conversion {
                 }
                 self.complete_kernel(kernel, from, target)?;
                 layout::convert_arguments(kernel, to, &mut self)?;
+                if to.is_msgpack() && layout::cover_hidden_arguments(kernel) {
+                    self.assume("the kernarg size grows to cover the hidden arguments");
+                }
             }
         } else if (from >= Dialect::V5) != (to >= Dialect::V5) {
             self.assume("the hidden arguments stay where the code reads them");
@@ -167,19 +170,16 @@ impl Conversion {
         target: Option<Target>,
     ) -> Result<(), Problem> {
         let to = self.program.dialect;
-        let suffixes = ["@kd", DESCRIPTOR_SUFFIX];
-        let stem = |symbol| suffixes.iter().find_map(|suffix| str::strip_suffix(symbol, suffix));
-        let stem = kernel.symbol.as_deref().and_then(stem).or(kernel.name.as_deref());
-        kernel.symbol =
-            stem.map(|stem| format!("{stem}{}", suffixes[usize::from(to.is_msgpack())]));
+        self.convert_symbol(kernel);
         // With no resources, version 2 must get no `CodeProps`: their absent keys would mean 0.
         if to.is_msgpack() || to == Dialect::V2 && kernel.lds.is_some() {
             if kernel.kernarg_align == Some(Scale::Log2(32)) {
                 self.assume("a kernarg alignment of 2^32, which marks no arguments, means 2^4");
                 kernel.kernarg_align = Some(Scale::Log2(4));
             }
-            if let (None, Some(size)) = (kernel.max_workgroup_size, kernel.required_workgroup_size)
-            {
+            // A zero says that no size is required.
+            let required = kernel.required_workgroup_size.filter(|size| !size.contains(&0));
+            if let (None, Some(size)) = (kernel.max_workgroup_size, required) {
                 self.assume("the largest workgroup is the required one");
                 kernel.max_workgroup_size = size.into_iter().try_fold(1u32, u32::checked_mul);
             }
@@ -190,6 +190,7 @@ impl Conversion {
         }
         if to == Dialect::V2 && from.is_msgpack() {
             kernel.xnack = target.map(|target| target.xnack == Feature::On);
+            self.unknown.extend(target.is_none().then(|| "IsXNACKEnabled".into()));
         }
         if to.is_msgpack() && to < Dialect::V5 && kernel.uniform_workgroups.take().is_some() {
             self.dropped.insert("amd.NoPartialWorkGroups".into());
@@ -202,6 +203,19 @@ impl Conversion {
             }
         }
         self.check_keys(kernel)
+    }
+
+    fn convert_symbol(&mut self, kernel: &mut Kernel) {
+        let to = self.program.dialect;
+        let suffixes = ["@kd", DESCRIPTOR_SUFFIX];
+        let stem = |symbol| suffixes.iter().find_map(|suffix| str::strip_suffix(symbol, suffix));
+        let (name, old) = (kernel.name.as_deref(), kernel.symbol.as_deref());
+        let kept = old.and_then(stem).filter(|_| to >= Dialect::V2).or(name);
+        if old.is_some_and(|old| Some(stem(old).unwrap_or(old)) != kept) {
+            self.dropped.insert("a symbol other than its kernel's name".into());
+        }
+        kernel.symbol =
+            kept.map(|stem| format!("{stem}{}", suffixes[usize::from(to.is_msgpack())]));
     }
 
     /// Refuses numbers that do not fit, and lists the absent keys that a reader would take for 0.

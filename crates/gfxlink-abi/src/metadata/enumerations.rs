@@ -28,7 +28,7 @@ macro_rules! enumeration {
             }
 
             /// Whether a dialect can spell it.
-            pub fn exists_in(self, dialect: Dialect) -> bool {
+            pub(super) fn exists_in(self, dialect: Dialect) -> bool {
                 const FIRST: &[Dialect] = &[$([$(Dialect::$first,)? Dialect::Runtime][0]),+];
                 dialect >= FIRST[self as usize]
             }

@@ -50,6 +50,19 @@ pub(super) fn convert_arguments(
     Ok(())
 }
 
+/// Extends the kernarg size over the hidden arguments, and says whether it fell short of them.
+///
+/// Up to LLVM 5 the size left them out. From version 3 on it is all that the runtime allocates.
+pub(super) fn cover_hidden_arguments(kernel: &mut Kernel) -> bool {
+    let hidden = kernel.arguments().iter().filter(|a| a.kind.is_some_and(ArgumentKind::is_hidden));
+    let end = hidden.filter_map(|a| Some(u64::from(a.offset?) + u64::from(a.size?))).max();
+    let falls_short = kernel.kernarg_size.is_some() && kernel.kernarg_size < end;
+    if falls_short {
+        kernel.kernarg_size = end;
+    }
+    falls_short
+}
+
 /// The power of two nearest the size that rounds `end` up to `offset`.
 fn alignment(end: u64, offset: u64, size: u32) -> Option<u32> {
     let powers = (0..32).map(|exponent| 1u32 << exponent);

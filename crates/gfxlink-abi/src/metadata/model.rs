@@ -1,5 +1,7 @@
 //! What metadata says, whatever its spelling. `None` is unknown, which is not the same as 0.
 
+use std::collections::HashSet;
+
 use super::{Access, AddressSpace, ArgumentKind, Dialect, ElementType, Node};
 
 /// Where a part of the model was read, and the keys there that the model has no field for.
@@ -55,7 +57,7 @@ impl Scale {
     }
 
     /// The logarithm, if the number is a power of two.
-    pub fn log2(self) -> Option<u8> {
+    pub(super) fn log2(self) -> Option<u8> {
         match self {
             Self::Plain(value) => value.is_power_of_two().then(|| value.ilog2() as u8),
             Self::Log2(exponent) => Some(exponent),
@@ -105,22 +107,25 @@ impl Program {
         self.kernels.as_deref().unwrap_or_default()
     }
 
-    /// Adds the kernels, new printf formats and new keys of another note of the same file.
-    pub fn join(&mut self, other: Self) {
-        if let Some(kernels) = other.kernels {
-            self.kernels.get_or_insert_default().extend(kernels);
+    /// Adds the kernels, new printf formats and new keys of the other notes of the same file.
+    pub fn join(&mut self, others: Vec<Self>) {
+        if others.is_empty() {
+            return;
         }
-        if let Some(mut formats) = other.printf {
-            let ours = self.printf.get_or_insert_default();
-            let known: std::collections::HashSet<_> = ours.iter().collect();
-            formats.retain(|format| !known.contains(format));
-            ours.extend(formats);
-        }
-        self.target = self.target.take().or(other.target);
-        for entry in other.origin.unknown {
-            if self.origin.unknown.iter().all(|ours| ours.key != entry.key) {
-                self.origin.unknown.push(entry);
+        let key_of = |entry: &Unknown| entry.key.text().map(String::from);
+        let mut formats: HashSet<_> = self.printf.iter().flatten().cloned().collect();
+        let mut keys: HashSet<_> = self.origin.unknown.iter().map(key_of).collect();
+        for other in others {
+            if let Some(kernels) = other.kernels {
+                self.kernels.get_or_insert_default().extend(kernels);
             }
+            if let Some(printf) = other.printf {
+                let new = printf.into_iter().filter(|format| formats.insert(format.clone()));
+                self.printf.get_or_insert_default().extend(new);
+            }
+            self.target = self.target.take().or(other.target);
+            let new = other.origin.unknown.into_iter().filter(|entry| keys.insert(key_of(entry)));
+            self.origin.unknown.extend(new);
         }
     }
 }

@@ -49,10 +49,7 @@ fn node<'a>(cursor: &mut Cursor<'a>, depth: usize) -> Result<Node<'a>, Problem> 
     Ok(Node { value, at })
 }
 
-fn several<T>(
-    count: u32,
-    mut read: impl FnMut() -> Result<T, Problem>,
-) -> Result<Vec<T>, Problem> {
+fn several<T>(count: u32, mut read: impl FnMut() -> Result<T, Problem>) -> Result<Vec<T>, Problem> {
     let mut all = Vec::with_capacity(count.min(MAX_RESERVED) as usize);
     for _ in 0..count {
         all.push(read()?);

@@ -1,5 +1,7 @@
 //! From a document to the model, by a dialect's table.
 
+use std::collections::HashSet;
+
 use super::keys::{Key, Presence, Record};
 use super::model::Unknown;
 use super::{Dialect, Node, Program, Value};
@@ -48,7 +50,7 @@ impl Reader {
 
     fn group<T: Record>(&mut self, record: &mut T, group: &'static str, map: &Node) {
         let keys = T::keys(self.dialect);
-        let mut seen = 0u64;
+        let (mut seen, mut seen_unknown) = (0u64, HashSet::new());
         for (name, value) in map.entries() {
             let text = name.text().filter(|text| !text.is_empty());
             let is_it = |key: &Key<T>| {
@@ -56,6 +58,10 @@ impl Reader {
                     || group.is_empty() && Some(key.group) == text
             };
             let Some(index) = keys.iter().position(is_it) else {
+                if text.is_some_and(|text| !seen_unknown.insert(text)) {
+                    self.problems.push(duplicated(name));
+                    continue;
+                }
                 if !self.dialect.is_msgpack() {
                     let message = format!("unknown key '{}'", text.unwrap_or_default());
                     self.problems.push(Problem::warning(name.at, message));
@@ -67,8 +73,7 @@ impl Reader {
             let key = &keys[index];
             let text = text.unwrap_or_default();
             if seen >> index & 1 == 1 {
-                let message = format!("duplicated mapping key '{text}'");
-                self.problems.push(Problem::error(name.at, message));
+                self.problems.push(duplicated(name));
             } else if let Err(cause) = self.entry(record, group, key, value) {
                 let at = if value.value == Value::Null { name.at } else { value.at };
                 self.problems.push(Problem::error(at, format!("{text}: {cause}")));
@@ -117,6 +122,10 @@ impl Reader {
         }
         Ok(())
     }
+}
+
+fn duplicated(key: &Node) -> Problem {
+    Problem::error(key.at, format!("duplicated mapping key '{}'", key.text().unwrap_or_default()))
 }
 
 fn keep<T: Record>(record: &mut T, group: &'static str, key: &Node, value: &Node) {

@@ -1,11 +1,13 @@
 //! Metadata of any dialect, from YAML or from a code object's notes, and back.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::metadata::{Dialect, Kernel, Node, Program, Scale, Value, binary, msgpack};
 use gfxlink_abi::note::Note;
 use gfxlink_abi::problem::Problem;
+use gfxlink_abi::target::Target;
 
 use crate::yaml::{self, Style};
 
@@ -71,19 +73,50 @@ impl Reading {
     }
 
     /// Joins the parts of one file. A file from a time of change may describe its kernels twice.
-    pub(crate) fn join_newest(mut readings: Vec<Self>) -> Option<Self> {
-        let newest = readings.iter().filter(|reading| !reading.program.kernels().is_empty());
-        if let Some(newest) = newest.map(|reading| reading.program.dialect).max() {
-            readings.retain(|reading| reading.program.dialect == newest);
+    pub(crate) fn join_newest(readings: Vec<Self>) -> Option<Self> {
+        let with_kernels = readings.iter().filter(|reading| !reading.program.kernels().is_empty());
+        let newest = with_kernels.map(|reading| reading.program.dialect).max();
+        // Versions 3 to 6 have the same keys.
+        let family = |dialect: Dialect| dialect.min(Dialect::V3);
+        let (kept, others): (Vec<_>, Vec<_>) = readings.into_iter().partition(|reading| {
+            newest.is_none_or(|newest| family(newest) == family(reading.program.dialect))
+        });
+        let mut joined = Self::join(kept)?;
+        if !others.is_empty() {
+            let known: HashSet<_> = contents(&joined.program).collect();
+            let lost = others.iter().filter_map(|Self { program, .. }| {
+                let (what, dialect) =
+                    (contents(program).find(|c| !known.contains(c))?, program.dialect);
+                let message =
+                    format!("{dialect} metadata is left out, though only it has `{what}`");
+                Some(Problem::warning(program.origin.at(), message))
+            });
+            joined.problems.extend(lost);
         }
-        readings.into_iter().reduce(Self::join)
+        Some(joined)
     }
 
-    fn join(mut self, other: Self) -> Self {
-        self.program.join(other.program);
-        self.problems.extend(other.problems);
-        self
+    fn join(readings: Vec<Self>) -> Option<Self> {
+        let mut stated = readings.iter().filter_map(|Self { program, .. }| {
+            Some((program.target.as_ref()?.parse::<Target>().ok()?.processor, program.origin.at()))
+        });
+        let mismatch = stated.next().and_then(|(first, _)| {
+            let (other, at) = stated.find(|&(other, _)| other != first)?;
+            Some(Problem::error(at, format!("metadata for {other} follows that for {first}")))
+        });
+        let mut readings = readings.into_iter();
+        let mut joined = readings.next()?;
+        let (programs, problems): (_, Vec<_>) = readings.map(|r| (r.program, r.problems)).unzip();
+        joined.program.join(programs);
+        joined.problems.extend(problems.into_iter().flatten().chain(mismatch));
+        Some(joined)
     }
+}
+
+/// The names of a program's kernels, and its printf formats.
+fn contents(program: &Program) -> impl Iterator<Item = &String> {
+    let names = program.kernels().iter().filter_map(|kernel| kernel.name.as_ref());
+    names.chain(program.printf.iter().flatten())
 }
 
 /// Reads YAML of any dialect. Several documents of one dialect are joined.
@@ -100,7 +133,7 @@ pub(crate) fn read_yaml_as(
     start: usize,
     dialect_of: impl Fn(&Node) -> Option<Dialect>,
 ) -> Result<Reading, Problem> {
-    let mut all: Option<Reading> = None;
+    let mut all: Vec<Reading> = Vec::new();
     let mut documents =
         parse(text).map_err(|cause| Problem::error(start + cause.at, cause.message))?;
     if start > 0 {
@@ -110,17 +143,15 @@ pub(crate) fn read_yaml_as(
         let unknown = "this is not kernel metadata: expected a map with the key \
                        `amdhsa.version`, `Version` or `amd.MDVersion`";
         let dialect = dialect_of(document).ok_or_else(|| Problem::error(document.at, unknown))?;
-        let reading = Reading::new(document, dialect);
-        all = Some(match all {
-            Some(all) if all.program.dialect != dialect => {
-                let message = format!("{dialect} metadata follows {}", all.program.dialect);
-                return Err(Problem::error(document.at, message));
-            }
-            Some(all) => all.join(reading),
-            None => reading,
-        });
+        if let Some(first) =
+            all.first().map(|first| first.program.dialect).filter(|&d| d != dialect)
+        {
+            return Err(Problem::error(document.at, format!("{dialect} metadata follows {first}")));
+        }
+        all.push(Reading::new(document, dialect));
     }
-    let reading = all.ok_or_else(|| Problem::error(start, "there is no metadata here"))?;
+    let reading =
+        Reading::join(all).ok_or_else(|| Problem::error(start, "there is no metadata here"))?;
     let padded = reading.program.dialect == Dialect::V2
         && text
             .lines()
