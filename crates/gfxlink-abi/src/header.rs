@@ -103,7 +103,7 @@ fields! {
 
 impl Field {
     /// RSRC1 and RSRC2 as one number, which assembly can set at once but which is never printed.
-    pub const RESOURCE_REGISTERS: Field = Field {
+    const RESOURCE_REGISTERS: Field = Field {
         name: "compute_pgm_resource_registers",
         alias: None,
         byte: 48,
@@ -154,6 +154,8 @@ pub struct Header(pub [u8; Header::SIZE]);
 impl Header {
     /// A header's size, and its alignment.
     pub const SIZE: usize = 256;
+    /// `STT_AMDGPU_HSA_KERNEL`, the type of a symbol that starts with a header.
+    pub const SYMBOL_TYPE: u8 = 10;
 
     /// The header of an empty `.amd_kernel_code_t` block, for a major, minor and stepping.
     pub fn new(isa_version: [u32; 3]) -> Self {

@@ -6,6 +6,12 @@ pub const OWNER_AMDGPU: &[u8] = b"AMDGPU";
 pub const OWNER_AMD: &[u8] = b"AMD";
 /// The type of the [`OWNER_AMDGPU`] note that holds MessagePack metadata.
 pub const TYPE_METADATA: u32 = 32;
+/// The type of the [`OWNER_AMD`] note with the code object's major and minor version.
+pub const TYPE_VERSION: u32 = 1;
+/// The type of the [`OWNER_AMD`] note with the processor's major, minor and stepping.
+pub const TYPE_ISA_VERSION: u32 = 3;
+/// The type of the [`OWNER_AMD`] note with the target as text.
+pub const TYPE_ISA_NAME: u32 = 11;
 
 const HEADER_SIZE: usize = 12;
 

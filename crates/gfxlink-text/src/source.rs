@@ -22,3 +22,8 @@ pub fn line_and_column(text: &str, at: usize) -> (usize, usize) {
     let line = before.rsplit('\n').next().unwrap_or_default();
     (before.matches('\n').count() + 1, line.chars().count() + 1)
 }
+
+/// Whether a character makes a terminal show the text after it in another order.
+pub(crate) fn reorders_text(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}

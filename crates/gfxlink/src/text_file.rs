@@ -1,6 +1,7 @@
 //! A text file that a user typed, and messages that point into it.
 
 use std::io::Write;
+use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
@@ -13,15 +14,41 @@ use crate::{input, terminal, words};
 /// After this many problems the rest are only counted.
 const MAX_PROBLEMS_SHOWN: usize = 100;
 
+#[derive(Default)]
 pub(crate) struct TextFile {
-    name: String,
     /// With LF line ends and no byte-order mark.
     pub(crate) text: String,
+    /// Where the text comes from, in order. There are several if it includes other files.
+    parts: Vec<Part>,
+}
+
+struct Part {
+    /// Its offset in the text.
+    start: usize,
+    name: String,
+    /// How many lines of its own file come before it.
+    lines_before: usize,
 }
 
 impl TextFile {
     pub(crate) fn new(name: impl ToString, text: &str) -> Self {
-        Self { name: name.to_string(), text: normalize(text).into() }
+        let whole = Part { start: 0, name: name.to_string(), lines_before: 0 };
+        Self { text: normalize(text).into(), parts: vec![whole] }
+    }
+
+    /// Adds a stretch of a single file, and keeps its name and line numbers for messages.
+    pub(crate) fn append(&mut self, file: &Self, span: Range<usize>) {
+        let (part, line, _) = file.place(span.start);
+        let (start, name) = (self.text.len(), part.name.clone());
+        self.parts.push(Part { start, name, lines_before: line - 1 });
+        self.text.push_str(&file.text[span]);
+    }
+
+    /// The part, line and column of an offset.
+    fn place(&self, at: usize) -> (&Part, usize, usize) {
+        let part = &self.parts[self.parts.partition_point(|part| part.start <= at) - 1];
+        let (line, column) = line_and_column(&self.text[part.start..], at - part.start);
+        (part, part.lines_before + line, column)
     }
 
     pub(crate) fn open(path: &Path) -> Outcome<Self> {
@@ -62,13 +89,15 @@ impl TextFile {
 
     fn show(&self, problem: &Problem) {
         let level = if problem.is_error() { Level::ERROR } else { Level::WARNING };
-        let (line, column) = line_and_column(&self.text, problem.at);
-        let title = format!("{}:{line}:{column}: {}", self.name, problem.message);
+        let (Part { name, .. }, line, column) = self.place(problem.at);
+        let title = format!("{name}:{line}:{column}: {}", problem.message);
         let mut group = level
             .primary_title(terminal::plain(&title).into_owned())
             .element(self.snippet(problem.at, AnnotationKind::Primary, None));
         if let Some((at, label)) = &problem.related {
-            group = group.element(self.snippet(*at, AnnotationKind::Context, Some(label)));
+            let other = Some(&self.place(*at).0.name).filter(|&other| other != name);
+            let snippet = self.snippet(*at, AnnotationKind::Context, Some(label));
+            group = group.element(snippet.path(other.map(|other| terminal::plain(other))));
         }
         // There is nowhere left to report a failure to write to standard error.
         let _ = writeln!(anstream::stderr(), "{}", Renderer::styled().render(&[group]));
@@ -82,12 +111,13 @@ impl TextFile {
         label: Option<&'a str>,
     ) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
         let at = self.text.floor_char_boundary(at.min(self.text.len() - 1));
-        let start = self.text[..at].rfind('\n').map_or(0, |end| end + 1);
+        let (part, number, _) = self.place(at);
+        let start = self.text[..at].rfind('\n').map_or(0, |end| end + 1).max(part.start);
         let line = self.text[start..].lines().next().unwrap_or_default();
         // The renderer makes other control characters visible itself.
         let line = line.replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "??");
         let span = kind.span(at - start..at - start).label(label);
-        Snippet::source(line).line_start(line_and_column(&self.text, at).0).annotation(span)
+        Snippet::source(line).line_start(number).annotation(span)
     }
 }
 

@@ -3,13 +3,11 @@
 use object::elf::Ident;
 
 use super::{CodeObjectError, Result};
-use crate::note::{Note, OWNER_AMD};
+use crate::note::{Note, OWNER_AMD, TYPE_ISA_VERSION, TYPE_VERSION};
 use crate::target::{Target, TargetError};
 
 /// The ELF header's OS ABI in a file for the HSA runtime.
 pub const OS_ABI_HSA: u8 = 64;
-const NOTE_VERSION: u32 = 1;
-const NOTE_ISA_VERSION: u32 = 3;
 
 fn amd_note<'a>(notes: &[Note<'a>], kind: u32) -> Option<&'a [u8]> {
     notes.iter().find(|note| note.owner == OWNER_AMD && note.kind == kind).map(|note| note.data)
@@ -26,7 +24,7 @@ pub(super) fn version(ident: &Ident, notes: &[Note]) -> Result<u8> {
     match ident.abi_version {
         // The first compilers for version 3 did not mark it in the header.
         0 if notes.iter().any(Note::is_metadata) => Ok(3),
-        0 if amd_note(notes, NOTE_VERSION).and_then(|data| word(data, 0)) == Some(1) => Ok(1),
+        0 if amd_note(notes, TYPE_VERSION).and_then(|data| word(data, 0)) == Some(1) => Ok(1),
         known @ 0..=4 => Ok(known + 2),
         newer => Err(CodeObjectError::NewerVersion(u32::from(newer) + 2)),
     }
@@ -34,7 +32,7 @@ pub(super) fn version(ident: &Ident, notes: &[Note]) -> Result<u8> {
 
 pub(super) fn target(e_flags: u32, version: u8, notes: &[Note]) -> Result<Target, TargetError> {
     let from_flags = Target::from_e_flags(e_flags, version);
-    let isa = amd_note(notes, NOTE_ISA_VERSION)
+    let isa = amd_note(notes, TYPE_ISA_VERSION)
         .and_then(|data| Some((word(data, 4)?, word(data, 8)?, word(data, 12)?)));
     match (from_flags, isa) {
         (Err(_), Some((major, minor, stepping))) if version <= 2 => {

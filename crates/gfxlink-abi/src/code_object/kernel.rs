@@ -7,11 +7,10 @@ use object::elf;
 
 use super::{CodeObject, Result, Symbol, damaged};
 use crate::descriptor::Descriptor;
+use crate::header::Header;
 
 /// What a descriptor's symbol adds to its kernel's name.
 pub const DESCRIPTOR_SUFFIX: &str = ".kd";
-/// The type of a symbol that marks an `amd_kernel_code_t`.
-const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 const HEADER_SIZE: usize = 256;
 
 /// The block that tells the GPU how to start a kernel.
@@ -55,7 +54,7 @@ impl<'a> CodeObject<'a> {
             };
             let stem = symbol.name.strip_suffix(DESCRIPTOR_SUFFIX.as_bytes());
             let (name, setup, function) = match stem {
-                _ if symbol.kind == STT_AMDGPU_HSA_KERNEL => {
+                _ if symbol.kind == Header::SYMBOL_TYPE => {
                     let header = self.bytes_from(symbol).and_then(<[u8]>::first_chunk);
                     let header = header.ok_or_else(|| outside("kernel header"))?;
                     (symbol.name, Setup::Header(header), Some(symbol))
@@ -100,7 +99,7 @@ impl<'o, 'a> Functions<'o, 'a> {
     fn new(object: &'o CodeObject<'a>, symbols: &'o [Symbol<'a>]) -> Self {
         let is_code = |symbol: &&Symbol| {
             symbol.section.is_some()
-                && [elf::STT_FUNC.0, STT_AMDGPU_HSA_KERNEL].contains(&symbol.kind)
+                && [elf::STT_FUNC.0, Header::SYMBOL_TYPE].contains(&symbol.kind)
         };
         let mut functions = Self { object, by_place: Vec::new(), by_name: HashMap::new() };
         let mut by_place: Vec<_> = symbols.iter().filter(is_code).collect();

@@ -27,7 +27,7 @@ macro_rules! kinds {
 
             /// The kind with this first byte.
             #[inline]
-            pub fn from_code(code: u8) -> Option<Self> {
+            pub(super) fn from_code(code: u8) -> Option<Self> {
                 match code {
                     $($code => Some(Self::$name),)+
                     _ => None,

@@ -40,7 +40,7 @@ pub struct Resources {
 
 impl Resources {
     /// The number that an entry of this kind sets, if it sets one.
-    pub fn field_mut(&mut self, kind: Kind) -> Option<&mut u32> {
+    fn field_mut(&mut self, kind: Kind) -> Option<&mut u32> {
         match kind {
             Kind::Flags => Some(&mut self.flags),
             Kind::Sgprs => Some(&mut self.sgprs),

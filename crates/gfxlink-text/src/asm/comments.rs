@@ -8,12 +8,17 @@ use super::directive::Block;
 pub(super) fn blank(text: &str) -> Result<String, Problem> {
     let mut bytes = text.as_bytes().to_vec();
     let (mut open_comment, mut in_yaml, mut start) = (None, false, 0);
-    for line in bytes.split_mut(|&byte| byte == b'\n') {
+    for line in bytes.split_inclusive_mut(|&byte| byte == b'\n') {
+        let (line, line_end) = line.split_at_mut(line.len() - usize::from(line.ends_with(b"\n")));
         in_yaml &= !is_block_end(line.trim_ascii_start());
         blank_line(line, start, &mut open_comment, in_yaml);
         start += line.len() + 1;
         let last_word = line.trim_ascii_end().rsplit(|byte| b" \t:".contains(byte)).next();
         in_yaml |= last_word.and_then(|word| Block::named(str::from_utf8(word).ok()?)).is_some();
+        if open_comment.is_some() && !in_yaml {
+            // The statement goes on after the comment.
+            spaces(line_end);
+        }
     }
     match open_comment {
         Some(at) => Err(Problem::error(at, "unterminated comment")),
@@ -30,7 +35,7 @@ fn blank_line(line: &mut [u8], start: usize, open_comment: &mut Option<usize>, i
     let mut at = 0;
     while at < line.len() {
         let (before, rest) = line.split_at_mut(at);
-        // In YAML these marks are common inside plain scalars, as in `a//b` and `it's`.
+        // In YAML these marks are common inside plain scalars, as in `a/*b` and `it's`.
         let starts_token = !in_yaml || before.last().is_none_or(|byte| b" \t[{,".contains(byte));
         at += match *rest {
             [b'*', b'/', ..] if open_comment.is_some() => {
@@ -42,8 +47,7 @@ fn blank_line(line: &mut [u8], start: usize, open_comment: &mut Option<usize>, i
                 *open_comment = Some(start + at);
                 spaces(&mut rest[..2])
             }
-            [b';', ..] => spaces(rest),
-            [b'/', b'/', ..] if starts_token => spaces(rest),
+            [b';', ..] | [b'/', b'/', ..] => spaces(rest),
             [b'#', ..] if in_yaml && starts_token => rest.len(),
             [b'#', ..] if before.trim_ascii().is_empty() => spaces(rest),
             [b'"', ..] if starts_token => quoted_length(rest),

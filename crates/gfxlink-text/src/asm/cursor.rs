@@ -127,6 +127,20 @@ impl<'a> Cursor<'a> {
         *self = ahead;
         Some(name)
     }
+
+    /// Passes a label such as `1:`, if one comes next.
+    pub(super) fn numbered_label(&mut self) -> bool {
+        let mut ahead = *self;
+        let found = ahead.word().parse::<u64>().is_ok() && ahead.eat(":");
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
+    pub(super) fn skip_labels(&mut self) {
+        while self.numbered_label() || self.label().is_some() {}
+    }
 }
 
 /// The bytes that a string spells, or the offset of a wrong escape.

@@ -8,6 +8,24 @@ use gfxlink_abi::{header, info};
 /// The directive for an entry of `.amdgpu.info` that has none in LLVM.
 pub(super) const RAW_ENTRY: &str = ".amdgpu_entry";
 
+/// Every directive that gfxlink reads.
+pub(super) const NAMES: &[(&str, Kind)] = &[
+    (".amdgpu_info", Kind::Info),
+    (".amd_kernel_code_t", Kind::Header),
+    (".amdgpu_runtime_metadata", Kind::Metadata(Block::Runtime)),
+    (".hsa_code_object_metadata", Kind::Metadata(Block::HsaRuntime)),
+    (".amdgpu_code_object_metadata", Kind::Metadata(Block::V2Early)),
+    (".amd_amdgpu_hsa_metadata", Kind::Metadata(Block::V2)),
+    (".amdgpu_metadata", Kind::Metadata(Block::MessagePack)),
+    (".hsa_code_object_version", Kind::NoteVersion),
+    (".hsa_code_object_isa", Kind::IsaVersion),
+    (".amd_amdgpu_isa", Kind::IsaName),
+    (".amdgpu_hsa_kernel", Kind::HsaKernel),
+    (".amdgpu_lds", Kind::Lds),
+    (".amdgcn_target", Kind::Target),
+    (".amdhsa_code_object_version", Kind::CodeObjectVersion),
+];
+
 /// A directive that opens a block of YAML.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Block {
@@ -21,18 +39,12 @@ pub(super) enum Block {
 
 impl Block {
     pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Runtime => ".amdgpu_runtime_metadata",
-            Self::HsaRuntime => ".hsa_code_object_metadata",
-            Self::V2Early => ".amdgpu_code_object_metadata",
-            Self::V2 => ".amd_amdgpu_hsa_metadata",
-            Self::MessagePack => ".amdgpu_metadata",
-        }
+        let found = NAMES.iter().find(|(_, kind)| *kind == Kind::Metadata(self));
+        found.expect("every block is listed").0
     }
 
     pub(super) fn named(name: &str) -> Option<Self> {
-        let all = [Self::Runtime, Self::HsaRuntime, Self::V2Early, Self::V2, Self::MessagePack];
-        all.into_iter().find(|block| block.name() == name)
+        if let Kind::Metadata(block) = Kind::named(name)? { Some(block) } else { None }
     }
 
     /// Whether the note holds the text as it was typed.
@@ -68,6 +80,12 @@ pub(super) enum Kind {
     Target,
     /// `.amdhsa_code_object_version N`
     CodeObjectVersion,
+}
+
+impl Kind {
+    pub(super) fn named(word: &str) -> Option<Self> {
+        NAMES.iter().find(|(name, _)| *name == word).map(|&(_, kind)| kind)
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use gfxlink_abi::code_object::{CodeObject, CodeObjectError, SymbolTable};
+use gfxlink_abi::header::Header;
 use gfxlink_abi::info;
 use gfxlink_abi::problem::Problem;
 use object::elf;
@@ -14,8 +15,6 @@ use super::meaning::Meaning;
 use super::parse::File;
 use super::platform::Platform;
 use super::unit::Unit;
-
-const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 
 pub(super) fn lower(file: &File, unit: &Unit, platform: &Platform) -> Result<Lowered, Problem> {
     let mut by_directive: HashMap<usize, Vec<&Meaning>> = HashMap::new();
@@ -102,12 +101,13 @@ pub(super) fn mark(object: &mut [u8], unit: &Unit, platform: &Platform) -> Resul
         return Err(Problem::error(at, "the file does not define this kernel"));
     }
     for place in places {
-        object[place] = object[place] & 0xf0 | STT_AMDGPU_HSA_KERNEL;
+        object[place] = object[place] & 0xf0 | Header::SYMBOL_TYPE;
     }
-    type Header = elf::FileHeader64<object::LittleEndian>;
-    object[std::mem::offset_of!(Header, e_ident.abi_version)] = platform.version.saturating_sub(2);
+    type FileHeader = elf::FileHeader64<object::LittleEndian>;
+    object[std::mem::offset_of!(FileHeader, e_ident.abi_version)] =
+        platform.version.saturating_sub(2);
     if platform.version < 4 {
-        let flags = &mut object[std::mem::offset_of!(Header, e_flags)..][..4];
+        let flags = &mut object[std::mem::offset_of!(FileHeader, e_flags)..][..4];
         flags.copy_from_slice(&platform.e_flags().to_le_bytes());
     }
     Ok(())

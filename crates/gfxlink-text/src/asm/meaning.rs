@@ -3,9 +3,9 @@
 use gfxlink_abi::header::{Field, Header};
 use gfxlink_abi::info::{self, Function, Item, Payload};
 use gfxlink_abi::metadata::{Dialect, Machine};
-use gfxlink_abi::note::{Note, OWNER_AMD};
+use gfxlink_abi::note::{self, Note, OWNER_AMD};
 use gfxlink_abi::problem::{Problem, Severity};
-use gfxlink_abi::target::Feature;
+use gfxlink_abi::target::{Feature, WaveSize};
 
 use super::directive::{Block, Directive, Kind, Operand, Role};
 use super::parse::File;
@@ -77,11 +77,7 @@ impl Meaning {
             (Kind::HsaKernel, [name]) => Self::HsaKernel(name.text().into()),
             (Kind::Lds, [name, size, align @ ..]) => lds(name, size, align.first(), platform)?,
             _ if directive.is_settled() => Self::Setting,
-            _ => {
-                let message = "gfxlink must know this before it assembles: state it outside macros \
-                               and conditions, or on the command line";
-                return Err(Problem::error(directive.span.start, message));
-            }
+            _ => platform.confirm(directive).map(|()| Self::Setting)?,
         })
     }
 
@@ -89,13 +85,16 @@ impl Meaning {
     pub(super) fn write_note(&self, out: &mut Vec<u8>) {
         let words = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect();
         let (kind, data): (u32, Vec<u8>) = match self {
-            Self::NoteVersion(version) => (1, words(version)),
+            Self::NoteVersion(version) => (note::TYPE_VERSION, words(version)),
             Self::IsaVersion { version, vendor, architecture } => {
                 let sizes = (vendor.len() as u32 + 1) | (architecture.len() as u32 + 1) << 16;
                 let numbers: Vec<u8> = words(&[sizes, version[0], version[1], version[2]]);
-                (3, [&numbers, vendor, &b"\0"[..], architecture, b"\0"].concat())
+                (
+                    note::TYPE_ISA_VERSION,
+                    [&numbers, vendor, &b"\0"[..], architecture, b"\0"].concat(),
+                )
             }
-            Self::IsaName(name) => (11, name.clone()),
+            Self::IsaName(name) => (note::TYPE_ISA_NAME, name.clone()),
             Self::Metadata { block, text, reading, .. } => {
                 let data =
                     if block.is_verbatim() { text.clone().into() } else { reading.to_note_data() };
@@ -154,6 +153,10 @@ fn header(directive: &Directive, platform: &Platform) -> Result<Meaning, Vec<Pro
     let mut header = Header::new(version);
     if platform.is_early {
         header.set(Field::VERSION_MINOR, 1);
+    }
+    if platform.wave_size == Some(WaveSize::Wave64) {
+        header.set(Field::WAVE32, 0);
+        header.set(Field::WAVE_SIZE_LOG2, 6);
     }
     let (mut kernel, mut problems) = (None, Vec::new());
     for operand in &directive.operands {

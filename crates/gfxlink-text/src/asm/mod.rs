@@ -21,6 +21,8 @@ mod cursor;
 mod directive;
 mod encode;
 mod expression;
+mod include;
+mod job;
 mod lowered;
 mod meaning;
 mod native;
@@ -32,16 +34,15 @@ mod unit;
 
 use gfxlink_abi::metadata::Machine;
 use gfxlink_abi::problem::Problem;
-use gfxlink_abi::target::{Feature, Target};
+use gfxlink_abi::target::{Target, WaveSize};
 
+pub use include::{Include, find_includes};
 pub use print::print_info;
 
 use crate::Outcome;
 use crate::metadata::Reading;
-use lowered::Lowered;
+use job::Job;
 use meaning::Meaning;
-use parse::File;
-use platform::Platform;
 use probe::Run;
 use unit::Unit;
 
@@ -53,12 +54,26 @@ pub struct Options {
     pub target: Option<Target>,
     /// The code object version, from 2 to 6.
     pub version: Option<u8>,
+    /// The wave size of the instructions, on a processor that has two.
+    pub wave_size: Option<WaveSize>,
+}
+
+/// What an [`Assembler`] is to assemble for.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The processor and its features.
+    pub target: Target,
+    /// The code object version, from 4 on.
+    pub version: u8,
+    /// The wave size, if it is not the processor's default.
+    pub wave_size: Option<WaveSize>,
 }
 
 /// An LLVM assembler for `amdgcn-amd-amdhsa`.
 pub trait Assembler {
-    /// Makes an object of a version from 4 on. The problems' offsets are those of `text`.
-    fn assemble(&self, text: &str, target: Target, version: u8) -> Outcome<Vec<u8>>;
+    /// Makes an object. The problems' offsets are those of `text`.
+    fn assemble(&self, text: &str, settings: &Settings) -> Outcome<Vec<u8>>;
 }
 
 /// Assembles a file into a relocatable object.
@@ -69,7 +84,7 @@ pub fn assemble(
 ) -> Outcome<Vec<u8>> {
     Outcome::of(|problems| {
         let job = Job::new(text, options, assembler)?;
-        let unit = job.understand()?;
+        let unit = job.understand(probe::settled_runs(&job.file))?;
         problems.extend(unit.findings());
         if problems.iter().any(Problem::is_error) {
             return Err(Vec::new());
@@ -100,7 +115,7 @@ pub fn has_directives(text: &str) -> bool {
     let mut words =
         text.lines().filter_map(|line| line.split_whitespace().find(|w| !w.ends_with(':')));
     words.any(|word| {
-        [".amdgpu_", ".amd_", ".amdgcn_", ".amdhsa_", ".hsa_code_"]
+        [".amdgpu_", ".amd_", ".amdgcn_", ".amdhsa_", ".hsa_code_", ".include"]
             .iter()
             .any(|p| word.starts_with(p))
     })
@@ -114,76 +129,20 @@ pub fn read_metadata(
     options: &Options,
     assembler: Option<&dyn Assembler>,
 ) -> Outcome<(Option<Reading>, Machine)> {
-    Outcome::of(|_| {
-        let Unit { effects, machine, .. } = Job::new(text, options, assembler)?.understand()?;
+    Outcome::of(|problems| {
+        let job = Job::new(text, options, assembler)?;
+        // Only the assembler can tell that an included file has no more metadata.
+        let runs = probe::settled_runs(&job.file).filter(|_| !job.file.has_includes);
+        let Unit { effects, mut machine, .. } = job.understand(runs)?;
+        if let Some(at) = job.file.first_descriptor
+            && let Err(cause) = job.add_descriptors(&mut machine)
+        {
+            problems.push(Problem::warning(at, format!("descriptors are not checked: {cause}")));
+        }
         let readings = effects.into_iter().filter_map(|effect| match effect.meaning {
             Meaning::Metadata { reading, .. } => Some(*reading),
             _ => None,
         });
         Ok((Reading::join_newest(readings.collect()), machine))
     })
-}
-
-struct Job<'a> {
-    file: File,
-    platform: Platform,
-    assembler: Option<&'a dyn Assembler>,
-}
-
-impl<'a> Job<'a> {
-    fn new(
-        text: &str,
-        options: &Options,
-        assembler: Option<&'a dyn Assembler>,
-    ) -> Result<Self, Vec<Problem>> {
-        let file = parse::parse(text)?;
-        let platform = Platform::of(&file, options).map_err(|problem| vec![problem])?;
-        Ok(Self { file, platform, assembler })
-    }
-
-    fn understand(&self) -> Result<Unit, Vec<Problem>> {
-        let runs = match probe::settled_runs(&self.file) {
-            Some(runs) => runs,
-            None => {
-                // The real assembly repeats any warning.
-                let object =
-                    self.run(&probe::lower(&self.file, &self.platform), &mut Vec::new())?;
-                probe::read(&self.file, &object).map_err(|problem| vec![problem])?
-            }
-        };
-        Unit::new(&self.file, &runs, &self.platform)
-    }
-
-    fn run(&self, lowered: &Lowered, warnings: &mut Vec<Problem>) -> Result<Vec<u8>, Vec<Problem>> {
-        let needs = |at, what: &str| {
-            vec![lowered.locate(Problem::error(at, format!("this line needs {what}")))]
-        };
-        let at = match native::assemble(&lowered.text, &self.platform) {
-            Ok(object) => return Ok(object),
-            Err(native::Stop::Mistake(problem)) => return Err(vec![lowered.locate(problem)]),
-            Err(native::Stop::NeedsLlvm(at)) => at,
-        };
-        let assembler = self.assembler.ok_or_else(|| {
-            needs(
-                at,
-                "an LLVM assembler: put llvm-mc or clang on PATH, or name one with --assembler",
-            )
-        })?;
-        let mut target = (self.platform.target).ok_or_else(|| {
-            needs(at, "an LLVM assembler, and that a processor: give one with --mcpu")
-        })?;
-        if self.platform.version < 4 && target.xnack == Feature::Any {
-            // Before version 4 a feature that was not on was off, which frees registers.
-            target.xnack = Feature::Off;
-        }
-        let outcome = assembler.assemble(&lowered.text, target, self.platform.version.max(4));
-        let problems = outcome.problems.into_iter().map(|problem| lowered.locate(problem));
-        match outcome.output {
-            Some(object) => {
-                warnings.extend(problems);
-                Ok(object)
-            }
-            None => Err(problems.collect()),
-        }
-    }
 }

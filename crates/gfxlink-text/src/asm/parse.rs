@@ -22,6 +22,10 @@ pub(super) struct File {
     pub(super) directives: Vec<Directive>,
     /// The parameters of all macros.
     pub(super) parameters: HashSet<String>,
+    /// Whether it brings in files that only the assembler reads.
+    pub(super) has_includes: bool,
+    /// Where its first `.amdhsa_kernel` is.
+    pub(super) first_descriptor: Option<usize>,
 }
 
 /// Parsing goes on after a mistake, so the problems are all that there are.
@@ -33,16 +37,24 @@ pub(super) fn parse(text: &str) -> Result<File, Vec<Problem>> {
         operands: Vec::new(),
         problems: Vec::new(),
         label: None,
+        first_descriptor: None,
     };
     let mut directives = Vec::new();
     while !parser.cursor.is_done() {
         directives.extend(parser.line());
     }
-    let Parser { cursor, constants, problems, .. } = parser;
+    let Parser { cursor, constants, problems, first_descriptor, .. } = parser;
     code.truncate(cursor.text.len());
-    let parameters = constants.into_parameters();
+    let Constants { parameters, has_includes, .. } = constants;
     if problems.is_empty() {
-        Ok(File { typed: text.into(), code, directives, parameters })
+        Ok(File {
+            typed: text.into(),
+            code,
+            directives,
+            parameters,
+            has_includes,
+            first_descriptor,
+        })
     } else {
         Err(problems)
     }
@@ -56,6 +68,7 @@ struct Parser<'a> {
     problems: Vec<Problem>,
     /// The last label that could name a kernel.
     label: Option<Operand>,
+    first_descriptor: Option<usize>,
 }
 
 type Parsed = Result<(), Problem>;
@@ -67,9 +80,12 @@ impl Parser<'_> {
         let start = self.cursor.place();
         let statement = self.cursor;
         let word = self.cursor.word();
-        if word == ".end" && !self.constants.is_nested() {
+        if word.eq_ignore_ascii_case(".end") && !self.constants.is_nested() {
             self.cursor = Cursor::new(&self.cursor.text[..start], start);
             return None;
+        }
+        if word == ".amdhsa_kernel" {
+            self.first_descriptor.get_or_insert(start);
         }
         let Some((kind, parsed)) = self.directive(word, start) else {
             self.constants.follow(statement);
@@ -85,6 +101,7 @@ impl Parser<'_> {
 
     fn labels(&mut self) {
         loop {
+            while self.cursor.numbered_label() {}
             let mut name_end = self.cursor;
             let start = name_end.place();
             let Some(name) = self.cursor.label() else { return };
@@ -98,22 +115,20 @@ impl Parser<'_> {
     }
 
     fn directive(&mut self, word: &str, start: usize) -> Option<(Kind, Parsed)> {
-        Some(match word {
-            ".amdgpu_info" => (Kind::Info, self.info()),
-            ".amd_kernel_code_t" => (Kind::Header, self.header(start)),
-            ".hsa_code_object_version" => (Kind::NoteVersion, self.list("nn", 2)),
-            ".hsa_code_object_isa" if self.cursor.at_line_end() => (Kind::IsaVersion, Ok(())),
-            ".hsa_code_object_isa" => (Kind::IsaVersion, self.list("nnnss", 5)),
-            ".amd_amdgpu_isa" => (Kind::IsaName, self.list("s", 1)),
-            ".amdgpu_hsa_kernel" => (Kind::HsaKernel, self.list("y", 1)),
-            ".amdgpu_lds" => (Kind::Lds, self.list("ynn", 2)),
-            ".amdgcn_target" => (Kind::Target, self.list("s", 1)),
-            ".amdhsa_code_object_version" => (Kind::CodeObjectVersion, self.list("n", 1)),
-            _ => {
-                let block = Block::named(word)?;
-                (Kind::Metadata(block), self.yaml(block, start))
-            }
-        })
+        let kind = Kind::named(word)?;
+        let parsed = match kind {
+            Kind::Info => self.info(),
+            Kind::Header => self.header(start),
+            Kind::Metadata(block) => self.yaml(block, start),
+            Kind::NoteVersion => self.list("nn", 2),
+            Kind::IsaVersion if self.cursor.at_line_end() => Ok(()),
+            Kind::IsaVersion => self.list("nnnss", 5),
+            Kind::IsaName | Kind::Target => self.list("s", 1),
+            Kind::HsaKernel => self.list("y", 1),
+            Kind::Lds => self.list("ynn", 2),
+            Kind::CodeObjectVersion => self.list("n", 1),
+        };
+        Some((kind, parsed))
     }
 
     /// Operands with commas between: `n` is a number, `s` a string and `y` a symbol.

@@ -1,12 +1,13 @@
 //! The target and code object version of a file, from the options and its own directives.
 
 use gfxlink_abi::code_object::target_of_isa_version;
-use gfxlink_abi::metadata::Dialect;
+use gfxlink_abi::header::Field;
+use gfxlink_abi::metadata::{Dialect, Scale};
 use gfxlink_abi::problem::Problem;
-use gfxlink_abi::target::{Accumulators, Feature, Processor, Target};
+use gfxlink_abi::target::{Accumulators, Feature, Mode, Processor, Target, WaveSize};
 
 use super::Options;
-use super::directive::{Block, Directive, Kind};
+use super::directive::{Block, Directive, Kind, Role, Value};
 use super::parse::File;
 use crate::metadata::read_yaml;
 
@@ -17,6 +18,8 @@ const DEFAULT_VERSION: u8 = 6;
 pub(super) struct Platform {
     pub(super) target: Option<Target>,
     pub(super) version: u8,
+    /// `None` is the processor's default.
+    pub(super) wave_size: Option<WaveSize>,
     /// The file is of the time of LLVM 5 or before.
     pub(super) is_early: bool,
 }
@@ -43,6 +46,10 @@ impl Platform {
         let old_kinds =
             [Kind::Header, Kind::NoteVersion, Kind::IsaVersion, Kind::IsaName, Kind::HsaKernel];
         let is_old = is_early || has_block(Block::V2) || old_kinds.into_iter().any(has);
+        let kernels = program.iter().flat_map(|program| program.kernels());
+        let sizes = kernels.filter_map(|kernel| kernel.wave_size);
+        let wave_size =
+            wave_size(options, target, sizes.chain(settled().filter_map(header_wave_size)))?;
         let version =
             match (options.version.or(stated.map(|n| n as u8)), program.map(|p| p.dialect)) {
                 (Some(version), _) => version,
@@ -55,7 +62,27 @@ impl Platform {
                 _ if is_old => 2,
                 _ => DEFAULT_VERSION,
             };
-        Ok(Self { target, version, is_early })
+        if let Some(target) = target.filter(|target| target.processor.is_generic() && version < 6) {
+            let message = format!("{target} needs code object version 6, not {version}");
+            return Err(Problem::error(0, message));
+        }
+        Ok(Self { target, version, wave_size, is_early })
+    }
+
+    /// Checks a target or version that was not known until a macro or condition was run.
+    pub(super) fn confirm(&self, directive: &Directive) -> Result<(), Problem> {
+        let (is_same, flag) = match directive.kind {
+            Kind::Target => (merge(self.target, directive)? == self.target, "--mcpu"),
+            _ => {
+                let stated = directive.operands[0].number_in(2..=6)?;
+                (stated == self.version.into(), "--code-object-version")
+            }
+        };
+        let message = format!(
+            "gfxlink must know this before it assembles: state it outside macros and conditions, \
+             or give the same with {flag}"
+        );
+        if is_same { Ok(()) } else { Err(Problem::error(directive.span.start, message)) }
     }
 
     /// The major, minor and stepping that the processor's name spells.
@@ -78,6 +105,31 @@ impl Platform {
             _ => 0,
         }
     }
+}
+
+fn header_wave_size(directive: &Directive) -> Option<Scale> {
+    let mut fields = directive.operands.iter();
+    match fields.rfind(|operand| operand.role == Role::Field(Field::WAVE_SIZE_LOG2))?.value {
+        Value::Number(exponent) => exponent?.try_into().ok().map(Scale::Log2),
+        Value::Text(_) => None,
+    }
+}
+
+/// The option's size or the one that all kernels state, unless it is the processor's default.
+fn wave_size(
+    options: &Options,
+    target: Option<Target>,
+    stated: impl Iterator<Item = Scale>,
+) -> Result<Option<WaveSize>, Problem> {
+    let Some(Target { processor, .. }) = target else { return Ok(None) };
+    if let Some(size) = options.wave_size.filter(|&size| !processor.supports(size)) {
+        let message = format!("{processor} has no waves of {} lanes", size.lanes());
+        return Err(Problem::error(0, message));
+    }
+    let mut stated = stated.map(|size| size.value().and_then(WaveSize::from_lanes));
+    let shared = stated.next().flatten().filter(|&first| stated.all(|size| size == Some(first)));
+    let usual = Mode::default_for(processor).wave_size;
+    Ok(options.wave_size.or(shared).filter(|&size| size != usual && processor.supports(size)))
 }
 
 /// Version 3 went out of use before these processors came, and could not turn a feature off.

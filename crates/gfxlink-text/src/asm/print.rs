@@ -11,6 +11,7 @@ use super::expression::{Term, evaluate};
 use super::meaning::Meaning;
 use super::parse::File;
 use super::unit::Unit;
+use crate::source::reorders_text;
 
 /// Records as `.amdgpu_info` blocks, as clang prints them.
 pub fn print_info(functions: &[Function]) -> String {
@@ -19,6 +20,9 @@ pub fn print_info(functions: &[Function]) -> String {
         for item in function.items() {
             let (kind, operands) = match item {
                 Item::Number(kind, number) => (Some(kind), number.to_string()),
+                Item::Symbol(kind, name) if name.contains(reorders_text) => {
+                    (Some(kind), quote(name.as_bytes()))
+                }
                 Item::Symbol(kind, name) => (Some(kind), spell_symbol(name)),
                 Item::String(kind, id) => (Some(kind), quote(id)),
                 Item::Other(code, payload) => (None, format!("{code}, {}", quote(payload))),
@@ -139,7 +143,7 @@ impl Printer {
 /// A block of YAML inside a macro or condition, whose indentation must stay.
 fn nested_yaml(code: &str) -> Option<&str> {
     let mut cursor = Cursor::new(code, 0);
-    while cursor.label().is_some() {}
+    cursor.skip_labels();
     let end = end_of(super::directive::Block::named(cursor.word())?.name());
     cursor.at = code.find(&end)?;
     cursor.finish_line();

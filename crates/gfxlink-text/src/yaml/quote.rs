@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use crate::source::reorders_text;
+
 /// Which release's habits to follow.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Quoting {
@@ -62,11 +64,10 @@ fn push_escaped(out: &mut String, text: &str) {
     const NAMES: &[u8] = b"\\\"0abtnvfreN_LP";
     out.push('"');
     for c in text.chars() {
-        let steers = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         let _infallible = match NAMED.chars().position(|named| named == c) {
             Some(index) => write!(out, "\\{}", NAMES[index] as char),
             None if c.is_control() => write!(out, "\\x{:02X}", c as u32),
-            None if steers || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}') => {
+            None if reorders_text(c) || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}') => {
                 write!(out, "\\u{:04X}", c as u32)
             }
             None => out.write_char(c),

@@ -38,7 +38,7 @@ pub(crate) fn run(args: Args) -> Outcome {
     if args.emit == Emit::Obj && args.output.is_none() {
         return Err(Failure::Usage("name the object with -o, or print with --emit asm".into()));
     }
-    let file = TextFile::open(&args.input)?;
+    let file = args.flags.with_includes(&TextFile::open(&args.input)?, &args.input);
     let mut options = args.flags.options();
     options.version = args.code_object_version;
     let bytes = match args.emit {

@@ -4,14 +4,12 @@ use gfxlink_abi::code_object::{CodeObject, Setup};
 use gfxlink_abi::header::{Field, Header};
 use gfxlink_testkit::tool;
 
-use crate::folder::{CC1AS, Folder, sample_text};
-
-const ASSEMBLERS: [&str; 2] = ["clang-23", "llvm-mc-22"];
+use crate::folder::{CC1AS, Folder, assemblers, sample_text};
 
 #[test]
 fn compiler_output_of_every_generation_builds_to_the_same_bytes() {
     let folder = Folder::new();
-    for assembler in ASSEMBLERS.into_iter().filter(|name| tool(name).is_some()) {
+    for assembler in assemblers() {
         for name in ["v2-early", "v2-final", "v2-xnack", "v3", "v4", "v5"] {
             let expected = folder.essence(&format!("kernels/{name}.o"));
             folder
@@ -145,7 +143,7 @@ kernel small, 6
 fn directives_in_macros_run_once_per_use() {
     let folder = Folder::new();
     folder.write("in.s", MACROS).write("sizes.inc", "SPARE = 2\n");
-    for assembler in ASSEMBLERS.into_iter().filter(|name| tool(name).is_some()) {
+    for assembler in assemblers() {
         folder.gfxlink(&format!("asm in.s -o out.o --mcpu fiji --assembler {assembler}")).ok();
         let bytes = folder.read("out.o");
         let kernels =
@@ -181,7 +179,7 @@ fn the_assemblers_errors_point_at_the_users_lines() {
     assert!(ran.errors()[0].starts_with("in.s:4:11: this line needs an LLVM assembler"));
     let ran = folder.alone("asm in.s -o out.o --mcpu gfx900 --assembler ./absent");
     assert!(ran.errors()[0].contains("cannot run the assembler ./absent"));
-    for assembler in ASSEMBLERS.into_iter().filter(|name| tool(name).is_some()) {
+    for assembler in assemblers() {
         let ran =
             folder.gfxlink(&format!("asm in.s -o out.o --mcpu gfx900 --assembler {assembler}"));
         assert!(ran.errors()[0].starts_with("in.s:4:11: invalid instruction"), "{}", ran.err);
@@ -276,4 +274,128 @@ fn odd_scalars_and_unknown_keys_encode_as_clang_encodes_them() {
     let printed = folder.run(&clang, &format!("{CC1AS} -filetype asm in.s -o -")).ok();
     let ours = folder.alone("meta clang.o").ok();
     assert!(printed.contains(&ours), "{printed}\n{ours}");
+}
+
+/// Each text, with ` | ` for its line ends, gives clang's object, or fails as it does in clang.
+fn agrees_with_clang(texts: &[&str]) {
+    let Some(clang) = tool("clang-23") else { return };
+    let folder = Folder::new();
+    for text in texts {
+        folder.write("in.s", text.replace(" | ", "\n") + "\n");
+        let theirs = folder.run(&clang, &format!("{CC1AS} -filetype obj in.s -o clang.o"));
+        let flags = "--mcpu gfx900 --code-object-version 6 --assembler clang-23";
+        let ours = folder.gfxlink(&format!("asm in.s -o ours.o {flags}"));
+        assert_eq!(ours.code, theirs.code, "{text}\n{}{}", ours.err, theirs.err);
+        if ours.code == 0 {
+            assert_eq!(folder.essence("ours.o"), folder.essence("clang.o"), "{text}");
+        }
+    }
+}
+
+#[test]
+fn rare_symbols_and_sections_come_out_as_in_clang() {
+    agrees_with_clang(&[
+        ".local x | .comm x, 8, 2",
+        ".comm x, -1",
+        ".weak x | .globl x | x:",
+        "a = 1 | .equiv a, 2",
+        ".type f,@function | .type f,@object | f:",
+        "f: .long 1 | .size f, e - f | e: | .size f, 2",
+        "f: .long 1, 2 | .size f, .Le - f | .Le: | g = f",
+        "f: .long 1, 2 | .size f, 8 | g = f | .size g, 0",
+        ".size x, 4",
+        ".section s,\"aMS\",@progbits,1 | .byte 0 | t: .asciz \"cd\" | .data | .quad t + 1",
+        ".section s,\"aM\",@progbits | .long 1",
+        ".section .data1 | .long 1 | .section .eh_frame | .long 1",
+        ".section s,\"aw\" | .long 1 | .section s,\"a\"",
+        ".section s | .long 1 | .data | .quad s",
+        ".long 1 | .p2align 4, 0",
+        r#".ident "a\tb""#,
+        ".data | .long 1 /* a | b */ , 2",
+    ]);
+}
+
+#[test]
+fn operands_have_the_values_that_clang_gives_them() {
+    let record = |count| format!(".amdgpu_info f | .amdgpu_num_vgpr {count} | .end_amdgpu_info");
+    let (n, counter) = (record("n"), record(".amdgcn.next_free_vgpr"));
+    agrees_with_clang(&[
+        &format!(".amdgcn.next_free_vgpr = 0 | v_mov_b32 v7, 0 | {counter}"),
+        &format!("n = 1 | .SET n, 2 | {n}"),
+        &format!("n = 1 | 1: n = 2 | {n}"),
+        &format!("n = 1 | .if 1 | n = 2 | .endif | {n}"),
+        &format!(r"n = 1 | .macro m s:vararg | \s | .endm | m .set n, 2 | {n}"),
+        &format!("n = 1 | .altmacro | .macro m a | .set a, 2 | .endm | m n | {n}"),
+        &format!("n = 1 | 1: {n} | .amdgpu_info g | .amdgpu_call f | .end_amdgpu_info"),
+        &format!("n = 1 | {n} | .END"),
+        ".if 1 | .amdgcn_target \"amdgcn-amd-amdhsa--gfx900\" | .endif",
+        ".if 1 | .amdgcn_target \"amdgcn-amd-amdhsa--gfx906\" | .endif",
+        ".if 1 | .amdhsa_code_object_version 6 | .endif",
+        ".amdgpu_metadata | amdhsa.version: [1, 2] | amdhsa.kernels: [] | a: x//y | .end_amdgpu_metadata",
+        ".amdgpu_metadata | amdhsa.version: [1, 2] | amdhsa.kernels: [] | a: 1 | a: 2 | .end_amdgpu_metadata",
+    ]);
+}
+
+#[test]
+fn an_end_that_would_cut_off_the_records_is_refused() {
+    let text = ".amdgpu_info f\n.amdgpu_call g\n.end_amdgpu_info\n.if 1\n.end\n.endif\n";
+    let folder = Folder::new();
+    folder.write("in.s", text);
+    for assembler in assemblers() {
+        let ran =
+            folder.gfxlink(&format!("asm in.s -o out.o --mcpu gfx900 --assembler {assembler}"));
+        assert!(ran.errors()[0].starts_with("in.s:5:1: .end would cut off"), "{}", ran.err);
+    }
+}
+
+#[test]
+fn wave64_code_for_a_wave32_processor_gives_clangs_object() {
+    let Some(clang) = tool("clang-23") else { return };
+    let kernel = "define amdgpu_kernel void @k(ptr addrspace(1) %p) {\n\
+        %i = call i32 @llvm.amdgcn.workitem.id.x()\n%c = icmp ugt i32 %i, 3\n\
+        %v = select i1 %c, i32 %i, i32 9\nstore i32 %v, ptr addrspace(1) %p\nret void }\n";
+    let flags = "--target=amdgcn-amd-amdhsa -mcpu=gfx1030 -mwavefrontsize64 -nogpulib";
+    let folder = Folder::new();
+    folder.write("k.ll", kernel).run(&clang, &format!("{flags} -O1 -S k.ll -o k.s")).ok();
+    folder.run(&clang, &format!("{flags} -c k.s -o clang.o")).ok();
+    folder.gfxlink("asm k.s -o ours.o --assembler clang-23").ok();
+    assert_eq!(folder.essence("ours.o"), folder.essence("clang.o"));
+
+    folder.write("in.s", "v_cmp_eq_u32_e32 vcc, v0, v1\n");
+    folder.run(&clang, &format!("{flags} -c in.s -o clang.o")).ok();
+    for assembler in assemblers() {
+        let words = format!("asm in.s -o ours.o --mcpu gfx1030 --assembler {assembler}");
+        folder.gfxlink(&format!("{words} --wave-size 64")).ok();
+        assert_eq!(folder.essence("ours.o"), folder.essence("clang.o"));
+    }
+}
+
+#[test]
+fn a_wave64_header_does_not_enable_wave32() {
+    let folder = Folder::new();
+    folder.write("in.s", ".amd_kernel_code_t\nwavefront_size = 6\n.end_amd_kernel_code_t\n");
+    let printed = folder.alone("asm in.s --emit asm --mcpu gfx1010").ok();
+    assert!(printed.contains("enable_wavefront_size32 = 0\n"), "{printed}");
+}
+
+#[test]
+fn what_the_processor_cannot_have_is_refused() {
+    let folder = Folder::new();
+    for (flags, expected) in [
+        ("gfx900 --wave-size 32", "gfx900 has no waves of 32 lanes"),
+        ("gfx11-generic --code-object-version 5", "needs code object version 6, not 5"),
+    ] {
+        let ran = folder.write("in.s", "f:").alone(&format!("asm in.s -o out.o --mcpu {flags}"));
+        assert!(ran.errors()[0].ends_with(expected), "{}", ran.err);
+    }
+}
+
+#[test]
+fn an_assembler_that_hangs_is_stopped() {
+    let folder = Folder::new();
+    folder.write("in.s", "s_endpgm\n").write("script", "#!/bin/sh\nexec sleep 600\n");
+    folder.run("install", "script stuck").ok();
+    let ran =
+        folder.gfxlink("asm in.s -o out.o --mcpu gfx900 --assembler ./stuck --assembler-timeout 1");
+    assert!(ran.errors()[0].contains("./stuck did not finish in 1 s"), "{}", ran.err);
 }

@@ -38,6 +38,11 @@ impl Ran {
     }
 }
 
+/// One assembler of each sort, as far as they are installed.
+pub(crate) fn assemblers() -> impl Iterator<Item = &'static str> {
+    ["clang-23", "llvm-mc-22"].into_iter().filter(|name| gfxlink_testkit::tool(name).is_some())
+}
+
 pub(crate) fn sample_text(name: &str) -> String {
     String::from_utf8(gfxlink_testkit::sample(name)).unwrap()
 }

@@ -147,3 +147,14 @@ fn type_ids_are_those_that_clang_records() {
         assert_eq!(listing["objects"][0]["functions"][index]["type_ids"][0], id, "{ty}");
     }
 }
+
+#[test]
+fn a_name_cannot_reorder_the_terminals_text() {
+    let folder = Folder::new();
+    let text = ".amdgpu_info \"a\u{202e}\"\n.amdgpu_call b\n.end_amdgpu_info\n";
+    folder.write("in.s", text).alone("asm in.s -o a.o").ok();
+    let printed = folder.alone("info a.o").ok();
+    assert!(printed.contains(r#""a\342\200\256""#), "{printed}");
+    folder.write("again.s", printed).alone("asm again.s -o b.o").ok();
+    assert_eq!(folder.read("a.o"), folder.read("b.o"));
+}

@@ -2,6 +2,7 @@
 
 mod asm;
 mod folder;
+mod includes;
 mod info;
 mod libraries;
 mod meta;

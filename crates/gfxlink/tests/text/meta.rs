@@ -1,6 +1,6 @@
 //! `gfxlink meta`: printing, checking and converting.
 
-use crate::folder::{Folder, sample_text};
+use crate::folder::{Folder, assemblers, sample_text};
 
 #[test]
 fn v2_converts_to_what_the_same_compiler_wrote_as_v3() {
@@ -140,4 +140,81 @@ fn an_offset_that_no_alignment_gives_is_refused() {
         sample_text("kernels/v5.s").replacen(".offset:         8\n", ".offset:         11\n", 1);
     let ran = Folder::new().write("in.s", text).alone("meta in.s --to v2");
     assert!(ran.errors()[0].ends_with("no alignment leads from byte 8 to 11"), "{}", ran.err);
+}
+
+#[test]
+fn a_descriptor_in_assembly_is_checked_or_said_not_to_be() {
+    let text = sample_text("kernels/v5.s");
+    let text = text.replacen(
+        "amdhsa_group_segment_fixed_size 384",
+        "amdhsa_group_segment_fixed_size 8",
+        1,
+    );
+    let folder = Folder::new();
+    let ran = folder.write("in.s", text).alone("meta in.s");
+    assert!(ran.code == 0 && ran.err.contains("descriptors are not checked"), "{}", ran.err);
+    for assembler in assemblers() {
+        let ran = folder.gfxlink(&format!("meta in.s --assembler {assembler}"));
+        assert!(ran.errors()[0].ends_with("384 in the metadata, but 8 in the descriptor"));
+    }
+}
+
+#[test]
+fn a_converted_kernarg_size_covers_the_hidden_arguments() {
+    let ran = Folder::new().alone("meta kernels/v2-early.o --to v3 --json");
+    assert!(ran.err.contains("the kernarg size grows"), "{}", ran.err);
+    let kernel = &ran.json()["programs"][0]["metadata"]["amdhsa.kernels"][0];
+    let last = kernel[".args"].as_array().unwrap().last().unwrap();
+    let end = last[".offset"].as_u64().unwrap() + last[".size"].as_u64().unwrap();
+    assert!(last[".value_kind"].as_str().unwrap().starts_with("hidden_"));
+    assert_eq!(kernel[".kernarg_segment_size"], end);
+}
+
+#[test]
+fn a_conversion_names_what_it_cannot_carry() {
+    let folder = Folder::new();
+    let text = folder.alone("meta kernels/v3.o").ok();
+    let dropped = "a symbol other than its kernel's name";
+    assert!(!folder.write("in", &text).alone("meta in --to v2-early").err.contains(dropped));
+    folder.write("in", text.replace("blend.kd", "other.kd"));
+    assert!(folder.alone("meta in --to v2-early").err.contains(dropped));
+    let ran = folder.alone("meta in --to v2");
+    assert!(!ran.err.contains(dropped) && ran.err.contains("IsXNACKEnabled"), "{}", ran.err);
+    assert!(ran.ok().contains("'other@kd'"));
+}
+
+#[test]
+fn a_required_workgroup_of_zeros_gives_no_largest_one() {
+    let text = "Version: [1, 0]\nKernels: [{ Name: k, Attrs: { ReqdWorkGroupSize: [0, 0, 0] } }]";
+    let ran = Folder::new().write("in", text).alone("meta in --to v5");
+    assert!(ran.err.contains(".max_flat_workgroup_size"), "{}", ran.err);
+    assert!(!ran.ok().contains(".max_flat_workgroup_size"));
+}
+
+#[test]
+fn joining_blocks_loses_no_kernel_in_silence() {
+    let folder = Folder::new();
+    let block = |name: &str, yaml: &str| format!(".{name}\n{yaml}.end_{name}\n");
+    let [v2, v4, v5] =
+        ["v2-final", "v4", "v5"].map(|name| folder.alone(&format!("meta kernels/{name}.o")).ok());
+    let renamed = |yaml: &str| yaml.replace("blend", "mix").replace("idle", "rest");
+    let newest = block("amdgpu_metadata", &v5);
+
+    folder.write("in.s", block("amdgpu_metadata", &renamed(&v4)) + &newest);
+    let printed = folder.alone("meta in.s").ok();
+    assert!(printed.contains("mix.kd") && printed.contains("blend.kd"));
+
+    folder.write("in.s", block("amd_amdgpu_hsa_metadata", &renamed(&v2)) + &newest);
+    assert!(folder.alone("meta in.s").err.contains("left out, though only it has `mix`"));
+
+    let ran = folder.write("in", renamed(&v5).replace("gfx900", "gfx906") + &v5).alone("meta in");
+    assert!(ran.errors()[0].ends_with("metadata for gfx900 follows that for gfx906"));
+}
+
+#[test]
+fn the_losses_of_several_code_objects_make_one_list() {
+    // Only the object for gfx1100 has this key.
+    let err = Folder::new().alone("meta containers/bundle.bin --to v2").err;
+    assert_eq!(err.matches("dropped").count(), 1, "{err}");
+    assert!(err.contains(".workgroup_processor_mode"), "{err}");
 }

@@ -19,7 +19,7 @@ use crate::failure::{Failure, Outcome};
 use crate::input::{self, Contents};
 use crate::text_file::{TextFile, report_each};
 use crate::{assembler, json, terminal};
-use process::{Processed, Request};
+use process::{Processed, Remarks, Request};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -46,7 +46,8 @@ pub(crate) fn run(args: Args) -> Outcome {
     let contents = input::open(&args.file)?;
     let request = Request { to: args.to, json: args.json };
     if !container::is_recognised(&contents) {
-        let result = from_text(&args, &TextFile::decode(&args.file, &contents)?, request)?;
+        let file = TextFile::decode(&args.file, &contents)?;
+        let result = from_text(&args, &args.flags.with_includes(&file, &args.file), request)?;
         return print(&[result], args.json);
     }
     // Faulty metadata in a binary is still printed, as there is no other way to see it.
@@ -121,11 +122,8 @@ struct ProgramJson<'a> {
 }
 
 fn print(results: &[Found], as_json: bool) -> Outcome {
-    let mut remarks: Vec<_> =
-        results.iter().flat_map(|(_, processed)| &processed.remarks).collect();
-    remarks.sort();
-    remarks.dedup();
-    remarks.into_iter().for_each(|remark| terminal::note(terminal::plain(remark)));
+    let remarks = results.iter().fold(Remarks::default(), |all, (_, one)| all.merge(&one.remarks));
+    remarks.lines().for_each(|remark| terminal::note(terminal::plain(&remark)));
 
     let outputs = results.iter().filter_map(|(origin, done)| Some((origin, done.output.as_ref()?)));
     if as_json {

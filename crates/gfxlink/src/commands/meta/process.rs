@@ -1,6 +1,6 @@
 //! One program from what was read to what is printed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gfxlink_abi::metadata::{Conversion, Dialect, Machine, Program};
 use gfxlink_abi::problem::Problem;
@@ -20,8 +20,31 @@ pub(super) struct Processed {
     /// YAML or JSON, unless a conversion was refused.
     pub(super) output: Option<(Dialect, String)>,
     pub(super) problems: Vec<Problem>,
-    /// What a conversion dropped or assumed.
-    pub(super) remarks: Vec<String>,
+    pub(super) remarks: Remarks,
+}
+
+/// What conversions assumed, and the keys that they dropped or left out.
+#[derive(Default)]
+pub(super) struct Remarks {
+    assumed: BTreeSet<String>,
+    /// Each list under the words that lead it.
+    lists: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl Remarks {
+    pub(super) fn merge(mut self, other: &Self) -> Self {
+        self.assumed.extend(other.assumed.iter().cloned());
+        for (lead, keys) in &other.lists {
+            self.lists.entry(lead.clone()).or_default().extend(keys.iter().cloned());
+        }
+        self
+    }
+
+    pub(super) fn lines(&self) -> impl Iterator<Item = String> {
+        let lists = self.lists.iter().filter(|(_, keys)| !keys.is_empty());
+        let assumed = self.assumed.iter().map(|what| format!("assumed: {what}"));
+        assumed.chain(lists.map(|(lead, keys)| format!("{lead}: {}", words::list(keys))))
+    }
 }
 
 impl Request {
@@ -44,7 +67,11 @@ impl Request {
         match self.to.filter(|&to| to != reading.program.dialect) {
             Some(to) if is_sound => self.converted(reading.program.convert(to, machine), problems),
             Some(_) => Processed { problems, ..Processed::default() },
-            None => Processed { output: Some(self.print(&reading)), problems, remarks: Vec::new() },
+            None => Processed {
+                output: Some(self.print(&reading)),
+                problems,
+                remarks: Remarks::default(),
+            },
         }
     }
 
@@ -57,15 +84,10 @@ impl Request {
             return Processed { problems, ..Processed::default() };
         };
         let to = conversion.program.dialect;
-        let listed = |lead: String, keys: &BTreeSet<String>| {
-            (!keys.is_empty()).then(|| format!("{lead}: {}", words::list(keys)))
-        };
-        let dropped =
-            listed(format!("dropped, as {to} has no place for them"), &conversion.dropped);
-        let unknown =
-            listed(format!("unknown, so left out though {to} expects them"), &conversion.unknown);
-        let assumed = conversion.assumed.iter().map(|what| format!("assumed: {what}"));
-        let remarks = assumed.chain(dropped).chain(unknown).collect();
+        let dropped = format!("dropped, as {to} has no place for them");
+        let unknown = format!("unknown, so left out though {to} expects them");
+        let lists = [(dropped, conversion.dropped), (unknown, conversion.unknown)];
+        let remarks = Remarks { assumed: conversion.assumed, lists: lists.into() };
         Processed { output: Some(self.print(&conversion.program.into())), problems, remarks }
     }
 
