@@ -13,7 +13,10 @@ use crate::program::{Program, Root};
 use crate::report::Report;
 use crate::resolve::{self, select};
 use crate::scan::{self, References};
-use crate::{Image, Input, Options, finished, functions, live, parse, sites, target, why};
+use crate::write::Contents;
+use crate::{
+    Image, Input, Options, finished, functions, live, parallel, parse, sites, target, why,
+};
 
 /// What each kernel needs, why, and whether the link can go on.
 pub struct Analysis<'a> {
@@ -21,6 +24,7 @@ pub struct Analysis<'a> {
     pub(crate) program: Program<'a>,
     pub(crate) references: IdVec<FileId, References<'a>>,
     pub(crate) calls: CallGraph,
+    pub(crate) contents: Contents,
     /// These, the placement's kernels and `kernels` are in the same order.
     pub(crate) roots: Vec<Root>,
     pub(crate) placement: Placement,
@@ -91,9 +95,12 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
     let roots = program.roots();
     let has_finished_kernels = finished::files_with_finished_kernels(&program, &roots);
     let pointed_to = finished::pointed_to(&program, &references, &has_finished_kernels);
-    let graph = graph::build::build(&program, &references, pointed_to, options.indirect_calls);
-    let recorded = roots.iter().filter(|root| !root.is_finished);
-    let calls = CallGraph::new(graph, recorded.map(|root| root.node));
+    let propagate = || {
+        let graph = graph::build::build(&program, &references, pointed_to, options.indirect_calls);
+        CallGraph::new(graph, roots.iter().filter(|root| !root.is_finished).map(|root| root.node))
+    };
+    let (calls, contents) =
+        parallel::join(program.objects.len(), propagate, || Contents::new(&program, options));
     Faults {
         program: &program,
         calls: &calls,
@@ -121,6 +128,7 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
         program,
         references,
         calls,
+        contents,
         roots,
         placement,
         kernels,

@@ -157,7 +157,8 @@ impl Diagnostic {
 }
 
 pub(crate) fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
+    // The strict check is the faster one.
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), Into::into)
 }
 
 /// A symbol as people read it: demangled, between backticks.

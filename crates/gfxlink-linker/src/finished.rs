@@ -57,9 +57,9 @@ pub(crate) fn check(
         functions.index_of(node).is_none_or(|index| functions.list[index as usize].needs.is_some())
     };
     let name = |node| quoted(program.function_name(node).as_bytes());
-    let mut refuse = |message: String| {
+    let mut refuse = |message: &dyn Fn() -> String| {
         report.error(|| {
-            Diagnostic::new(Cause::MissingRecord, message)
+            Diagnostic::new(Cause::MissingRecord, message())
                 .note("without a record, a kernel's descriptor covers only what its compiler saw")
                 .help(REMEDY)
         });
@@ -72,28 +72,31 @@ pub(crate) fn check(
     };
     for index in (0..functions.list.len() as u32).filter(|&index| is_unrecorded(index)) {
         for &callee in references.callees.get(index as usize).iter().filter(|n| is_outside(n)) {
-            let (caller, place) = (name(functions.node(index)), program.file_name(callee));
-            let symbol = program.function_name(callee);
-            let has_own = object.symbols.globals().any(|own| {
-                object.symbols.place(own) != Place::Undefined
-                    && object.symbols.name(own) == symbol.as_bytes()
+            refuse(&|| {
+                let (caller, place) = (name(functions.node(index)), program.file_name(callee));
+                let symbol = program.function_name(callee);
+                let has_own = object.symbols.globals().any(|own| {
+                    object.symbols.place(own) != Place::Undefined
+                        && object.symbols.name(own) == symbol.as_bytes()
+                });
+                let is_replaced = has_own && functions.index_of(callee).is_none();
+                let replacing = if is_replaced { ", which replaces its own copy" } else { "" };
+                let callee = name(callee);
+                format!(
+                    "{caller} in {} has no record, but calls {callee} in {place}{replacing}",
+                    object.name
+                )
             });
-            let is_replaced = has_own && functions.index_of(callee).is_none();
-            let replacing = if is_replaced { ", which replaces its own copy" } else { "" };
-            let callee = name(callee);
-            refuse(format!(
-                "{caller} in {} has no record, but calls {callee} in {place}{replacing}",
-                object.name
-            ));
         }
     }
     let mut seen = HashSet::new();
     for &(index, variable) in &references.uses {
         if is_unrecorded(index) && seen.insert(variable) {
-            let (user, variable) =
-                (name(functions.node(index)), &program.symbols.variables[variable]);
-            let variable = quoted(variable.name);
-            refuse(format!("{user} in {} has no record, but uses {variable} in LDS", object.name));
+            refuse(&|| {
+                let user = name(functions.node(index));
+                let variable = quoted(program.symbols.variables[variable].name);
+                format!("{user} in {} has no record, but uses {variable} in LDS", object.name)
+            });
         }
     }
     // The host can hand a kernel any table of a file that was built as a whole.
@@ -102,10 +105,12 @@ pub(crate) fn check(
         _ => object.is_finished(),
     };
     for callee in functions_behind_data(program, [file], is_start).into_iter().filter(is_outside) {
-        let (callee, place) = (name(callee), program.file_name(callee));
-        refuse(format!(
-            "a kernel without a record in {} can call {callee} in {place} through a pointer",
-            object.name
-        ));
+        refuse(&|| {
+            let (callee, place) = (name(callee), program.file_name(callee));
+            format!(
+                "a kernel without a record in {} can call {callee} in {place} through a pointer",
+                object.name
+            )
+        });
     }
 }

@@ -13,6 +13,7 @@ use crate::parse::records::{Link, Record};
 use crate::parse::sections::Role;
 use crate::parse::symbols::{Place, Spot};
 use crate::parse::{Object, Objects, frames};
+use crate::prefetch::{fetch, fetch_with};
 use crate::report::Report;
 use crate::resolve::Symbols;
 use crate::sites::{Site, Sites};
@@ -78,6 +79,9 @@ pub(crate) struct FileFunctions {
 }
 
 impl FileFunctions {
+    pub(crate) fn fetch(&self) {
+        fetch_with(&self.list, |function| function.end);
+    }
     #[inline]
     pub(crate) fn node(&self, index: u32) -> NodeId {
         NodeId(self.first_node + index)
@@ -153,8 +157,11 @@ pub(crate) fn find(
     let has_two_wave_sizes =
         processor.supports(WaveSize::Wave32) && processor.supports(WaveSize::Wave64);
     let lists = objects.par_map(|file, object| {
+        object.fetch();
+        object.records.fetch_list();
+        fetch(symbols.globals_of(file));
         let starts = starts(object, &sites[file], |symbol| symbols.wins(file, object, symbol))?;
-        let mut functions = FileFunctions { first_node: 0, list: divide(starts) };
+        let mut functions = FileFunctions { first_node: 0, list: divide(&starts) };
         if has_two_wave_sizes && !object.is_finished() {
             add_wave_sizes(object, &mut functions)?;
         }
@@ -178,7 +185,7 @@ fn starts(
     let table = &object.symbols;
     let is_code = |spot: Spot| object.section(spot.section).role == Role::Code;
     let mut starts = Vec::with_capacity(object.records.list.len() * 2 + sites.len());
-    for symbol in 0..table.len() as u32 {
+    for symbol in table.defined() {
         let Place::Section(start) = table.place(symbol) else { continue };
         let is_label = table.get(symbol).st_type() != elf::STT_FUNC;
         if is_code(start) && !(is_label && symbol < table.first_global) {
@@ -228,16 +235,18 @@ fn printing_test<'s>(object: &'s Object<'_>) -> impl Fn(&Record) -> bool + 's {
     }
 }
 
-fn divide(mut starts: Vec<Function>) -> Vec<Function> {
-    starts.sort_by_key(|function| function.start);
-    starts.dedup_by(|next, first| {
-        next.start == first.start && {
-            first.absorb(next);
-            true
-        }
-    });
-    let mut list: Vec<Function> = Vec::with_capacity(starts.len() + 1);
-    for mut function in starts {
+fn divide(starts: &[Function]) -> Vec<Function> {
+    // Sorting numbers is several times quicker than sorting the functions.
+    let key = |(at, Function { start, .. }): (u32, &Function)| {
+        u128::from(start.section) << 96 | u128::from(start.offset) << 32 | u128::from(at)
+    };
+    let mut order: Vec<_> = (0..).zip(starts).map(key).collect();
+    order.sort_unstable();
+    let alike = || order.chunk_by(|first, second| first >> 32 == second >> 32);
+    let mut list: Vec<Function> = Vec::with_capacity(alike().count() + 1);
+    for keys in alike() {
+        let mut function = starts[keys[0] as u32 as usize];
+        keys[1..].iter().for_each(|&key| function.absorb(&starts[key as u32 as usize]));
         if let Some(previous) = list.last().filter(|p| p.start.section == function.start.section) {
             let is_inside = previous.end != OPEN && function.start.offset < previous.end;
             if is_inside && function.needs.is_none() && !function.is_kernel {

@@ -1,5 +1,7 @@
 //! Many short lists in two allocations.
 
+use crate::prefetch::fetch;
+
 pub(crate) struct Lists<T> {
     /// List `i` is `items[bounds[i]..bounds[i + 1]]`.
     bounds: Vec<u32>,
@@ -32,6 +34,11 @@ impl<T> Lists<T> {
         &self.items[self.bounds[list] as usize..self.bounds[list + 1] as usize]
     }
 
+    /// Where a list lies, to be kept beside other data about it.
+    pub(crate) fn span(&self, list: usize) -> (u32, u32) {
+        (self.bounds[list], self.bounds[list + 1])
+    }
+
     pub(crate) fn push(&mut self, list: impl IntoIterator<Item = T>) {
         self.items.extend(list);
         self.bounds.push(self.items.len() as u32);
@@ -39,6 +46,10 @@ impl<T> Lists<T> {
 }
 
 impl<T: Copy + Ord> Lists<T> {
+    pub(crate) fn fetch(&self) {
+        fetch(&self.bounds);
+        fetch(&self.items);
+    }
     /// `count` sorted lists without repeats, from pairs of a list's index and an item.
     pub(crate) fn from_pairs(count: usize, pairs: &mut Vec<(u32, T)>) -> Self {
         if pairs.is_sorted_by_key(|pair| pair.0) {

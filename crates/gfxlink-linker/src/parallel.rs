@@ -2,17 +2,43 @@
 
 use rayon::prelude::*;
 
-/// Fewer items than this stay on the calling thread, so a JIT's link never starts a thread pool.
-const FEW: usize = 8;
+/// A link of fewer files than this starts no thread, unless the files are large.
+pub const FEW_FILES: usize = 8;
+/// The same for what takes only a microsecond each, such as kernels.
+const FEW_TRIFLES: usize = 2048;
 
+/// For files, and items that take about as long.
 pub(crate) fn map<'s, T: Sync, U: Send>(
     items: &'s [T],
     work: impl Fn(usize, &'s T) -> U + Sync,
 ) -> Vec<U> {
-    if items.len() < FEW {
-        items.iter().enumerate().map(|(index, item)| work(index, item)).collect()
-    } else {
+    map_if(items.len() >= FEW_FILES, items, work)
+}
+
+pub(crate) fn map_trifles<'s, T: Sync, U: Send>(
+    items: &'s [T],
+    work: impl Fn(usize, &'s T) -> U + Sync,
+) -> Vec<U> {
+    map_if(items.len() >= FEW_TRIFLES, items, work)
+}
+
+pub(crate) fn map_if<'s, T: Sync, U: Send>(
+    is_worth_threads: bool,
+    items: &'s [T],
+    work: impl Fn(usize, &'s T) -> U + Sync,
+) -> Vec<U> {
+    if is_worth_threads {
         items.par_iter().enumerate().map(|(index, item)| work(index, item)).collect()
+    } else {
+        items.iter().enumerate().map(|(index, item)| work(index, item)).collect()
+    }
+}
+
+pub(crate) fn for_each<T: Send>(items: Vec<T>, work: impl Fn(T) + Sync + Send) {
+    if items.len() < FEW_FILES {
+        items.into_iter().for_each(work);
+    } else {
+        items.into_par_iter().for_each(work);
     }
 }
 
@@ -22,7 +48,7 @@ pub(crate) fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    if files < FEW { (first(), second()) } else { rayon::join(first, second) }
+    if files < FEW_FILES { (first(), second()) } else { rayon::join(first, second) }
 }
 
 /// Consumes the items, giving each thread a buffer to reuse.
@@ -30,7 +56,7 @@ pub(crate) fn map_with_buffer<T: Send, U: Send>(
     items: Vec<T>,
     work: impl Fn(&mut Vec<u8>, T) -> U + Sync,
 ) -> Vec<U> {
-    if items.len() < FEW {
+    if items.len() < FEW_FILES {
         let mut buffer = Vec::new();
         return items.into_iter().map(|item| work(&mut buffer, item)).collect();
     }

@@ -12,6 +12,7 @@ use crate::parse::relocation::{ByOffset, Relocation};
 use crate::parse::sections::Role;
 use crate::parse::symbols::{Place, Spot};
 use crate::parse::{Damage, Object, Objects};
+use crate::prefetch::fetch_each;
 use crate::report::Report;
 use crate::resolve::{Definition, Resolved, SectionFlags, Symbols};
 
@@ -78,6 +79,8 @@ struct Finder<'s, 'a> {
 impl Finder<'_, '_> {
     fn sites(mut self) -> Result<Vec<Site>, Box<Diagnostic>> {
         let object = &self.objects[self.file];
+        object.fetch();
+        fetch_each(object.metadata.kernels.iter().map(|entry| entry.symbol.first().copied()));
         let mut listed = HashMap::with_capacity(object.metadata.kernels.len());
         for (index, entry) in object.metadata.kernels.iter().enumerate() {
             if listed.insert(entry.symbol, index as u32).is_some() {
@@ -86,7 +89,7 @@ impl Finder<'_, '_> {
             }
         }
         let mut sites = Vec::with_capacity(listed.len());
-        for symbol in 0..object.symbols.len() as u32 {
+        for symbol in object.symbols.defined() {
             let Some(at) = data_symbol(object, symbol) else { continue };
             let name = object.symbols.name(symbol);
             let entry = listed.remove(name);

@@ -85,6 +85,8 @@ pub(crate) fn build(
     };
     for (functions, references) in program.functions.of_file.iter().zip(references.iter()) {
         let list = &functions.list;
+        functions.fetch();
+        references.callees.fetch();
         let first = graph.own.len();
         let unknown = Needs { traits: Traits::UNKNOWN, ..Needs::default() };
         graph.own.extend(list.iter().map(|function| function.needs.unwrap_or(unknown)));

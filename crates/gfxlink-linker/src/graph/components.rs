@@ -1,8 +1,11 @@
 //! Strongly connected components, by Tarjan's algorithm with a stack of its own: a call chain can
 //! be far deeper than a thread's stack.
 
+use std::hint::select_unpredictable;
+
 use crate::ids::{ComponentId, Id, IdVec, NodeId};
 use crate::lists::Lists;
+use crate::prefetch::fetch_each;
 
 const NONE: u32 = u32::MAX;
 /// During the search, an open node has this plus its position in place of a component.
@@ -45,6 +48,7 @@ impl Components {
                     let position = open.len() as u32;
                     found.of_node[node] = OPEN + position;
                     open.push(node);
+                    found.fetch_unvisited(callees, node);
                     path.push(Visit {
                         position,
                         unvisited: callees.get(node.index()),
@@ -67,6 +71,16 @@ impl Components {
             found.searches.push((root, found.members.len()));
         }
         found
+    }
+
+    /// The search would wait for each callee's state, and then for its list, one after another.
+    #[inline]
+    fn fetch_unvisited(&self, callees: &Lists<NodeId>, caller: NodeId) {
+        fetch_each(callees.get(caller.index()).iter().map(|&callee| {
+            let (start, _) = callees.span(callee.index());
+            let start = select_unpredictable(self.of_node[callee] == NONE, start, 0);
+            callees.all_items().get(start as usize).copied()
+        }));
     }
 
     fn close(&mut self, members: &[NodeId], callees: &Lists<NodeId>) {

@@ -106,7 +106,7 @@ pub(crate) fn settle(
     options: &Options,
 ) -> Vec<Kernel> {
     let processor = program.platform.processor();
-    parallel::map(roots, |_, root| {
+    parallel::map_trifles(roots, |_, root| {
         let mut kernel = as_compiled(program, root);
         if !root.is_finished {
             let first_agpr = (program.site(root).descriptor.get(Field::ACCUM_OFFSET) + 1) * 4;

@@ -7,6 +7,7 @@ use super::sections::Section;
 use super::symbols::{Place, Spot};
 use super::{Damage, Object};
 use crate::needs::Traits;
+use crate::prefetch::fetch;
 
 /// Where an entry's link to its CIE is, and where an FDE's start address is.
 pub(crate) const CIE_POINTER_AT: usize = 4;
@@ -31,6 +32,8 @@ pub(crate) struct Frame {
 pub(crate) fn entries(object: &Object<'_>, section: &Section<'_>) -> Result<Vec<Entry>, Damage> {
     let bytes = &section.bytes[..];
     let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
+    fetch(bytes);
+    section.fetch_relocations();
     let mut relocations = ByOffset::new(section.relocations);
     let mut entries: Vec<Entry> = Vec::with_capacity(section.relocations.len() + 1);
     let mut at = 0;

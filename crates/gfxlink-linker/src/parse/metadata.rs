@@ -6,6 +6,7 @@ use gfxlink_abi::msgpack::{Cursor, Unexpected};
 use gfxlink_abi::note;
 
 use super::Damage;
+use crate::prefetch::fetch;
 
 pub(crate) const KERNELS_KEY: &[u8] = b"amdhsa.kernels";
 pub(crate) const PRINTF_KEY: &[u8] = b"amdhsa.printf";
@@ -125,6 +126,7 @@ impl<'a> Metadata<'a> {
         for note in sections.flat_map(note::notes) {
             let note = note.map_err(|error| error.to_string())?;
             if note.is_metadata() {
+                fetch(note.data);
                 metadata.read_note(note.data).map_err(|error| error.to_string())?;
             }
         }

@@ -13,6 +13,7 @@ use gfxlink_abi::info;
 use crate::diagnostic::{Cause, Diagnostic, text};
 use crate::ids::{FileId, IdVec};
 use crate::options::{Options, Strip};
+use crate::prefetch::fetch_with;
 use crate::{Input, parallel};
 pub(crate) use header::{Header, OS_ABI_HSA, is_amdgpu_object};
 use metadata::Metadata;
@@ -69,10 +70,22 @@ impl<'a> Object<'a> {
         section: u32,
     ) -> impl Iterator<Item = Result<Relocation, Box<Diagnostic>>> {
         let section = self.section(section);
+        let (size, symbols) = (section.bytes.len(), self.symbols.len());
+        section.fetch_relocations();
         section.relocations.iter().map(move |raw| {
-            Relocation::read(raw, section.bytes.len(), self.symbols.len())
-                .map_err(|damage| self.damaged(format!("section {}: {damage}", text(section.name))))
+            Relocation::read(raw, size, symbols).map_err(|damage| self.damaged_in(section, damage))
         })
+    }
+
+    #[cold]
+    fn damaged_in(&self, section: &Section<'_>, damage: Damage) -> Box<Diagnostic> {
+        self.damaged(format!("section {}: {damage}", text(section.name)))
+    }
+
+    /// Brings the list of sections and the defined symbols into the cache.
+    pub(crate) fn fetch(&self) {
+        fetch_with(&self.sections, |section| section.role);
+        self.symbols.fetch_defined();
     }
 
     /// Such as `.text+0x40`.

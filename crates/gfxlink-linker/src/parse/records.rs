@@ -1,6 +1,6 @@
 //! An object's `.amdgpu.info`: what each function needs, calls and uses.
 
-use gfxlink_abi::info::{self, Kind, flags};
+use gfxlink_abi::info::{self, Kind, Payload, flags};
 
 use super::Damage;
 use super::relocation::{ByOffset, Relocation};
@@ -8,6 +8,7 @@ use super::sections::{Role, Section};
 use super::symbols::{Place, SymbolTable};
 use crate::diagnostic::quoted;
 use crate::needs::{Needs, Traits};
+use crate::prefetch::{fetch, fetch_with};
 
 /// A symbol and an addend: local functions are named by their section and offset.
 #[derive(Clone, Copy)]
@@ -58,11 +59,20 @@ impl<'a> Records<'a> {
             return Err(format!("there are several {} sections", info::STRING_SECTION));
         }
         named(info::SECTION).try_for_each(|section| records.read_section(section, symbols))?;
+        records.list.shrink_to_fit();
         Ok(records)
     }
 
     pub(crate) fn links(&self, record: &Record) -> &[Link] {
         &self.links[record.links.start as usize..record.links.end as usize]
+    }
+
+    pub(crate) fn fetch_list(&self) {
+        fetch_with(&self.list, |record| record.function);
+    }
+
+    pub(crate) fn fetch_links(&self) {
+        fetch(&self.links);
     }
 
     pub(crate) fn link_count(&self) -> usize {
@@ -78,33 +88,36 @@ impl<'a> Records<'a> {
         section: &Section<'_>,
         table: &SymbolTable<'_>,
     ) -> Result<(), Damage> {
+        fetch(&section.bytes);
+        section.fetch_relocations();
         let mut relocations = ByOffset::new(section.relocations);
         self.links.reserve(section.relocations.len());
         for entry in info::entries(&section.bytes) {
             let entry = entry.map_err(|error| error.to_string())?;
             let fault = |what: &str| format!("the entry at offset {} {what}", entry.offset);
-            let mut named = || -> Result<Named, Damage> {
+            let Some(kind) = entry.kind() else { continue };
+            let mut named = Named { symbol: 0, addend: 0 };
+            if kind.payload() == Payload::Symbol {
                 let raw = relocations.find(entry.payload_offset() as u64);
                 let raw = raw.ok_or_else(|| fault("has no relocation to name its symbol"))?;
                 let Relocation { symbol, addend, .. } =
                     Relocation::read(raw, section.bytes.len(), table.len())?;
                 let addend = addend.try_into().map_err(|_| fault("points outside a section"))?;
-                Ok(Named { symbol, addend })
-            };
+                named = Named { symbol, addend };
+            }
             let string = || match info::string_at(self.strings, entry.number()) {
                 Ok(_) => Ok(entry.number()),
                 Err(error) => Err(format!("{error}; {PARTIAL_LINK}")),
             };
-            let Some(kind) = entry.kind() else { continue };
             let end = self.links.len() as u32;
             if kind == Kind::Function {
-                self.list.push(Record { function: named()?, needs: None, links: end..end });
+                self.list.push(Record { function: named, needs: None, links: end..end });
                 continue;
             }
             let record = self.list.last_mut().ok_or_else(|| fault("belongs to no function"))?;
             self.links.push(match kind {
-                Kind::Call => Link::Call(named()?),
-                Kind::Use => match named()?.symbol {
+                Kind::Call => Link::Call(named),
+                Kind::Use => match named.symbol {
                     symbol if matches!(table.place(symbol), Place::Lds | Place::Undefined) => {
                         Link::Use(symbol)
                     }

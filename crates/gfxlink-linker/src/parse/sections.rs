@@ -11,6 +11,7 @@ use super::symbols::{Place, SymbolTable};
 use super::{Damage, string_at};
 use crate::diagnostic::text;
 use crate::limits;
+use crate::prefetch::fetch_with;
 
 /// A constructor without a number runs after all that have one.
 const UNNUMBERED: u32 = 1 << 16;
@@ -65,6 +66,10 @@ impl<'a> Section<'a> {
         Ok(Self { name, role: Role::Zeroed, retained: false, bytes, size, align, relocations: &[] })
     }
 
+    pub(super) fn fetch_relocations(&self) {
+        fetch_with(self.relocations, |raw| raw.r_offset);
+    }
+
     pub(super) fn borrowed_bytes(&self) -> Option<&'a [u8]> {
         if let Cow::Borrowed(bytes) = self.bytes { Some(bytes) } else { None }
     }
@@ -89,6 +94,7 @@ pub(super) fn read<'a>(
 ) -> Result<Vec<Section<'a>>, Damage> {
     let mut sections = Vec::with_capacity(table.headers.len());
     let mut file_bytes = 0;
+    fetch_with(table.headers, |header| header.sh_name);
     for (index, header) in table.headers.iter().enumerate() {
         let name = string_at(table.names, header.sh_name.get(LE))
             .ok_or_else(|| format!("the name of section {index} is outside the string table"))?;

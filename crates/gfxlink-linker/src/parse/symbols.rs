@@ -7,10 +7,9 @@ use super::header::SectionTable;
 use super::sections::{Section, checked_alignment};
 use super::{Damage, string_at};
 use crate::diagnostic::quoted;
+use crate::prefetch::{fetch, fetch_each, fetch_with};
 
 pub(crate) type Symbol = elf::Sym64<LE>;
-
-const CACHE_LINE: usize = 64;
 
 const UNDEFINED: u16 = 0;
 const FIRST_RESERVED: u16 = 0xff00;
@@ -48,6 +47,8 @@ pub(crate) struct SymbolTable<'a> {
     extended_sections: &'a [U32<LE>],
     /// Each common symbol gets a zeroed section of its own: the symbol, and that section.
     pub(crate) commons: Vec<(u32, u32)>,
+    /// All but the undefined symbols, which are most of a typical file's.
+    defined: Vec<u32>,
     /// Checking sees them anyway, which saves the serial phase a look at every local symbol.
     local_lds: Vec<u32>,
     /// The symbols below this index are local.
@@ -66,6 +67,7 @@ impl<'a> SymbolTable<'a> {
             extended_sections: find(elf::SHT_SYMTAB_SHNDX)
                 .map_or(Ok(&[][..]), |i| table.array(i))?,
             commons: Vec::new(),
+            defined: Vec::new(),
             local_lds: Vec::new(),
             first_global: header.sh_info.get(LE).min(all.len() as u32),
         };
@@ -80,6 +82,11 @@ impl<'a> SymbolTable<'a> {
         sections: &mut Vec<Section<'a>>,
     ) -> Result<Self, Damage> {
         let mut symbols = Self::unchecked(table)?;
+        symbols.fetch();
+        let is_defined = |&index: &u32| symbols.get(index).st_shndx.get(LE).0 != UNDEFINED;
+        let mut defined = Vec::with_capacity((0..symbols.len() as u32).filter(is_defined).count());
+        defined.extend((0..symbols.len() as u32).filter(is_defined));
+        symbols.defined = defined;
         for index in 0..symbols.len() as u32 {
             if let Err(damage) = symbols.check(index, table.headers.len(), sections) {
                 return Err(format!("symbol {index}, {}: {damage}", quoted(symbols.name(index))));
@@ -141,11 +148,27 @@ impl<'a> SymbolTable<'a> {
         self.local_lds.iter().copied()
     }
 
-    /// Brings these symbols' names into the cache. In a loop of their own, the misses overlap.
+    #[inline]
+    pub(crate) fn defined(&self) -> impl Iterator<Item = u32> {
+        self.defined.iter().copied()
+    }
+
+    pub(crate) fn fetch_defined(&self) {
+        fetch_each(self.defined().map(|symbol| self.get(symbol)).map(|s| (s.st_name, s.st_size)));
+    }
+
+    pub(crate) fn fetch(&self) {
+        fetch_with(self.all, |symbol| symbol.st_info);
+    }
+
+    pub(crate) fn fetch_all_names(&self) {
+        fetch(self.names);
+    }
+
+    /// The start of each name, and what would be the end of a typical mangled one.
     pub(crate) fn fetch_names(&self, symbols: impl Iterator<Item = u32>) {
         let starts = symbols.map(|symbol| self.get(symbol).st_name.get(LE) as usize);
-        let byte = |at: usize| self.names[at.min(self.names.len() - 1)];
-        std::hint::black_box(starts.fold(0, |all, at| all ^ byte(at) ^ byte(at + CACHE_LINE)));
+        fetch_each(starts.map(|at| [at, at + 64].map(|at| self.names.get(at).copied())));
     }
 
     pub(crate) fn globals(&self) -> std::ops::Range<u32> {

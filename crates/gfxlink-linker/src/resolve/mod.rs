@@ -5,6 +5,7 @@
 
 mod define;
 pub(crate) mod select;
+mod slots;
 mod table;
 pub(crate) mod variables;
 
@@ -15,8 +16,10 @@ use object::elf;
 
 use crate::ids::{FileId, GlobalId, Id, IdVec, VariableId};
 use crate::lists::Lists;
+use crate::parallel;
 use crate::parse::symbols::{Place, Spot};
 use crate::parse::{Object, Objects};
+use crate::prefetch::fetch_each;
 use crate::report::Report;
 use define::{Definitions, Offer, Strength};
 use table::NameHasher;
@@ -75,6 +78,8 @@ pub(crate) struct Symbols<'a> {
     pub(crate) common_alignments: HashMap<GlobalId, u64>,
     /// The global behind each of a file's symbols that are not local.
     of_file: IdVec<FileId, Vec<GlobalId>>,
+    /// Globals are numbered as they are met: where each file's new ones begin.
+    first_globals: Vec<usize>,
     local_variables: HashMap<(FileId, u32), VariableId>,
     visibilities: IdVec<GlobalId, AtomicU8>,
 }
@@ -94,6 +99,26 @@ impl Symbols<'_> {
     /// The globals of a file's symbols, from its `first_global` on.
     pub(crate) fn globals_of(&self, file: FileId) -> &[GlobalId] {
         &self.of_file[file]
+    }
+
+    /// A value for each global. Globals that a file brought in come together, after `prepare`.
+    pub(crate) fn map_globals<T: Copy + Send>(
+        &self,
+        blank: T,
+        prepare: impl Fn(FileId) + Sync,
+        value: impl Fn(GlobalId) -> T + Sync,
+    ) -> IdVec<GlobalId, T> {
+        let mut values = vec![blank; self.table.definitions.len()];
+        let mut rest = &mut values[..];
+        let mut runs = Vec::with_capacity(self.first_globals.len());
+        for (file, &first) in self.first_globals.iter().enumerate().rev() {
+            runs.extend(rest.split_off_mut(first..).map(|run| (FileId::new(file), first, run)));
+        }
+        parallel::for_each(runs, |(file, first, run)| {
+            prepare(file);
+            (first..).zip(run).for_each(|(id, slot)| *slot = value(GlobalId::new(id)));
+        });
+        values.into()
     }
 
     /// Whether the symbol's name means this symbol, and not another file's.
@@ -155,20 +180,30 @@ pub(crate) fn resolve<'a>(
         common_alignments: HashMap::new(),
         strengths: Vec::with_capacity(capacity).into(),
     };
-    let mut accepted = IdVec::<FileId, Vec<GlobalId>>::default();
+    let mut accepted = Lists::with_capacity(objects.len(), capacity);
+    let mut first_globals = Vec::with_capacity(objects.len());
     for (file, (offers, names)) in offers.entries() {
+        first_globals.push(definitions.table.definitions.len());
+        names.fetch();
         definitions.table.fetch(offers.iter().map(|offer| offer.hash));
         let accept = |(at, offer)| definitions.offer(file, offer, names.get(at), report);
-        accepted.push(offers.iter().enumerate().map(accept).collect());
+        accepted.push(offers.iter().enumerate().map(accept));
     }
     let Definitions { table, variables, common_alignments, .. } = definitions;
     let visibilities = table.definitions.iter().map(|_| AtomicU8::new(0)).collect();
     let of_file = objects.par_map(|file, object| {
-        bind(object, &table, offers[file].0.iter().zip(&accepted[file]), &visibilities)
+        bind(object, &table, offers[file].0.iter().zip(accepted.get(file.index())), &visibilities)
     });
     let local_variables = HashMap::new();
-    let mut symbols =
-        Symbols { table, variables, common_alignments, of_file, local_variables, visibilities };
+    let mut symbols = Symbols {
+        table,
+        variables,
+        common_alignments,
+        of_file,
+        first_globals,
+        local_variables,
+        visibilities,
+    };
     add_unbound(objects, &hasher, &mut symbols);
     add_local_variables(objects, &mut symbols);
     if !symbols.common_alignments.is_empty() {
@@ -205,7 +240,10 @@ fn offers(object: &Object<'_>, kept: &[bool], hasher: &NameHasher) -> (Vec<Offer
         };
         Some(Offer { hash: 0, symbol, strength })
     };
-    let mut offers: Vec<_> = symbols.globals().filter_map(offer).collect();
+    symbols.fetch_defined();
+    let globals = symbols.defined().filter(|&symbol| symbol >= symbols.first_global);
+    let mut offers = Vec::with_capacity(symbols.defined().count());
+    offers.extend(globals.filter_map(offer));
     symbols.fetch_names(offers.iter().map(|offer| offer.symbol));
     let names: Vec<_> = offers.iter().map(|offer| symbols.name(offer.symbol)).collect();
     let mut copy = Lists::with_capacity(names.len(), names.iter().map(|name| name.len()).sum());
@@ -223,15 +261,18 @@ fn bind<'s>(
     visibilities: &IdVec<GlobalId, AtomicU8>,
 ) -> Vec<GlobalId> {
     let symbols = &object.symbols;
+    symbols.fetch();
+    symbols.fetch_all_names();
     let mut ids = vec![UNBOUND; symbols.globals().len()];
     offers.for_each(|(offer, &id)| ids[(offer.symbol - symbols.first_global) as usize] = id);
     let mut names = Vec::with_capacity(ids.len());
-    symbols.fetch_names(symbols.globals());
+
     let references = symbols.globals().zip(&ids).filter(|&(_, &id)| id == UNBOUND);
     names.extend(references.map(|(symbol, _)| symbols.name(symbol)));
     for (id, found) in ids.iter_mut().filter(|id| **id == UNBOUND).zip(table.find_all(&names)) {
         *id = found.unwrap_or(UNBOUND);
     }
+    fetch_each(ids.iter().map(|id| visibilities.get(id.index()).map(|rank| rank.load(Relaxed))));
     for (symbol, &id) in symbols.globals().zip(&ids).filter(|&(_, &id)| id != UNBOUND) {
         let visibility = match symbols.get(symbol).st_visibility() {
             elf::STV_DEFAULT => continue,

@@ -6,10 +6,11 @@
 
 use std::hash::BuildHasher;
 
-use hashbrown::HashTable;
+use super::slots::Slots;
 
 use crate::ids::{FileId, GlobalId, Id, IdVec, VariableId};
 use crate::lists::Lists;
+use crate::prefetch::fetch_each;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Definition {
@@ -32,16 +33,10 @@ impl NameHasher {
     }
 }
 
-/// The hash table wants variety in both the lowest and the highest bits.
-#[inline]
-fn widened(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
 pub(crate) struct Table {
     pub(crate) definitions: IdVec<GlobalId, Definition>,
     names: Lists<u8>,
-    by_hash: HashTable<(u32, GlobalId)>,
+    by_hash: Slots,
     hasher: NameHasher,
 }
 
@@ -50,7 +45,7 @@ impl Table {
         Self {
             definitions: Vec::with_capacity(count).into(),
             names: Lists::with_capacity(count, name_bytes),
-            by_hash: HashTable::with_capacity(count),
+            by_hash: Slots::with_capacity(count),
             hasher,
         }
     }
@@ -66,19 +61,17 @@ impl Table {
 
     #[inline]
     fn find_hashed(&self, name: &[u8], hash: u32) -> Option<GlobalId> {
-        let is_it = |&(other, id): &(u32, GlobalId)| other == hash && self.name(id) == name;
-        self.by_hash.find(widened(hash), is_it).map(|&(_, id)| id)
+        self.by_hash.find(hash, |id| self.name(id) == name)
     }
 
     pub(super) fn find_all(&self, names: &[&[u8]]) -> Vec<Option<GlobalId>> {
         let hashes: Vec<_> = names.iter().map(|name| self.hasher.hash(name)).collect();
-        let likely = |&hash: &u32| self.by_hash.find(widened(hash), |e| e.0 == hash).map(|e| e.1);
-        let mut found: Vec<_> = hashes.iter().map(likely).collect();
+        self.fetch(hashes.iter().copied());
+        let mut found: Vec<_> =
+            hashes.iter().map(|&hash| self.by_hash.find(hash, |_| true)).collect();
         let spellings: Vec<_> =
             found.iter().map(|id| id.map_or(&[][..], |id| self.name(id))).collect();
-        // Reading both ends of each name brings them all into the cache together.
-        let ends = spellings.iter().filter_map(|name| Some(name.first()? ^ name.last()?));
-        std::hint::black_box(ends.fold(0, |all, ends| all ^ ends));
+        fetch_each(spellings.iter().filter_map(|name| Some(name.first()? ^ name.last()?)));
         for (at, id) in found.iter_mut().enumerate() {
             if spellings[at] != names[at] {
                 *id = self.find_hashed(names[at], hashes[at]);
@@ -89,8 +82,7 @@ impl Table {
 
     /// Brings the entries for these hashes into the cache.
     pub(super) fn fetch(&self, hashes: impl Iterator<Item = u32>) {
-        let slots = hashes.filter_map(|hash| self.by_hash.find(widened(hash), |_| true));
-        std::hint::black_box(slots.count());
+        self.by_hash.fetch(hashes);
     }
 
     /// A new, undefined entry that no lookup finds.
@@ -105,7 +97,7 @@ impl Table {
     pub(super) fn intern(&mut self, name: &[u8], hash: u32) -> GlobalId {
         self.find_hashed(name, hash).unwrap_or_else(|| {
             let id = self.add_private(name);
-            self.by_hash.insert_unique(widened(hash), (hash, id), |&(hash, _)| widened(hash));
+            self.by_hash.insert(hash, id);
             id
         })
     }

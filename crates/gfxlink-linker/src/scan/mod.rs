@@ -14,6 +14,7 @@ use crate::parse::Object;
 use crate::parse::relocation::Relocation;
 use crate::parse::sections::Role;
 use crate::parse::symbols::Spot;
+use crate::prefetch::fetch;
 use crate::program::Program;
 use crate::report::Report;
 use crate::resolve::Resolved;
@@ -80,10 +81,13 @@ pub(crate) fn scan<'a>(
     report: &mut Report,
 ) -> Result<IdVec<FileId, References<'a>>, Report> {
     let Program { objects, symbols, .. } = program;
-    let globals = symbols
-        .table
-        .definitions
-        .par_map(|id, _| referent(program, symbols.resolve_global(objects, id)));
+    let fetch_file = |file| {
+        objects[file].fetch();
+        program.functions.of_file[file].fetch();
+    };
+    let globals = symbols.map_globals(Referent::Undefined, fetch_file, |id| {
+        referent(program, symbols.resolve_global(objects, id))
+    });
     let scanned = objects.par_map(|file, _| Scanner::new(program, &globals, file).run());
     Ok(report.gather(scanned)?.into())
 }
@@ -114,6 +118,8 @@ struct Scanner<'s, 'a> {
     file: FileId,
     object: &'s Object<'a>,
     functions: &'s FileFunctions,
+    /// What an addend in code may include; see [`relocations::pc_distances`].
+    pc_distances: &'static [i64],
     /// One for each symbol.
     referents: Vec<Referent>,
     has_got_slot: Vec<bool>,
@@ -125,6 +131,11 @@ struct Scanner<'s, 'a> {
 impl<'s, 'a> Scanner<'s, 'a> {
     fn new(program: &'s Program<'a>, globals: &IdVec<GlobalId, Referent>, file: FileId) -> Self {
         let object = &program.objects[file];
+        fetch(program.symbols.globals_of(file));
+        object.fetch();
+        object.records.fetch_list();
+        object.records.fetch_links();
+        program.functions.of_file[file].fetch();
         let locals = (0..object.symbols.first_global)
             .map(|symbol| referent(program, program.resolve(file, symbol)));
         let globals = program.symbols.globals_of(file).iter().map(|&id| globals[id]);
@@ -133,6 +144,7 @@ impl<'s, 'a> Scanner<'s, 'a> {
             file,
             object,
             functions: &program.functions.of_file[file],
+            pc_distances: relocations::pc_distances(program.platform.processor()),
             referents: locals.chain(globals).collect(),
             has_got_slot: vec![false; object.symbols.len()],
             unlisted: Vec::new(),

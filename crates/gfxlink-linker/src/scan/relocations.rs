@@ -1,22 +1,28 @@
 //! What a relocation implies, in code and in data.
 
 use gfxlink_abi::relocation::{Base, Part, Type};
+use gfxlink_abi::target::Processor;
 
 use super::{FaultKind, Referent, Scanner, Source};
+use crate::ids::NodeId;
 use crate::parse::relocation::Relocation;
 use crate::parse::symbols::Spot;
 use crate::resolve::Resolved;
 
 /// In code, an addend includes the distance from the result of `s_getpc` to the field, unless an
 /// instruction of its own adds that. The likeliest is first.
-const PC_DISTANCES: &[i64] = &[4, 0];
-/// gfx12 puts up to two more instructions between the two.
-const GFX12_PC_DISTANCES: &[i64] = &[4, 8, 12, 0];
+pub(super) fn pc_distances(processor: Processor) -> &'static [i64] {
+    // From gfx12 on, up to two more instructions stand between the two.
+    if processor.generation() >= 12 { &[4, 8, 12, 0] } else { &[4, 0] }
+}
 
 impl Scanner<'_, '_> {
     #[inline]
     pub(super) fn in_code(&mut self, function: u32, spot: Spot, relocation: Relocation) {
         let Relocation { kind, symbol, addend, .. } = relocation;
+        if self.is_listed_call(function, relocation) {
+            return;
+        }
         self.check(Source::Function(self.functions.node(function)), spot, relocation);
         match self.referents[symbol as usize] {
             Referent::Lds(variable) => self.found.uses.push((function, variable)),
@@ -38,12 +44,33 @@ impl Scanner<'_, '_> {
         }
     }
 
+    /// A shortcut for most relocations, which say only what a call entry said.
+    #[inline]
+    fn is_listed_call(&self, function: u32, relocation: Relocation) -> bool {
+        let Referent::Function(node) = self.referents[relocation.symbol as usize] else {
+            return false;
+        };
+        relocation.kind == Type::Rel32Hi
+            || relocation.kind == Type::Rel32Lo
+                && relocation.addend == self.pc_distances[0]
+                && self.is_named(relocation.symbol)
+                && self.lists_call(function, node)
+    }
+
+    #[inline]
+    fn lists_call(&self, function: u32, callee: NodeId) -> bool {
+        match self.found.callees.get(function as usize) {
+            // Without a branch to mispredict, this beats a search.
+            few if few.len() <= 16 => few.iter().fold(false, |is, &node| is | (node == callee)),
+            many => many.binary_search(&callee).is_ok(),
+        }
+    }
+
     /// How far past its symbol a reference relative to `s_getpc` points. Of the distances that the
     /// addend may include, the right one leads to a function's start, most likely a listed callee's.
     #[inline]
     fn past_symbol(&self, function: u32, symbol: u32, addend: i64) -> i64 {
-        let is_gfx12 = self.program.platform.processor().generation() >= 12;
-        let distances = if is_gfx12 { GFX12_PC_DISTANCES } else { PC_DISTANCES };
+        let distances = self.pc_distances;
         if distances.contains(&addend) && self.is_named(symbol) {
             return 0;
         }
@@ -77,7 +104,7 @@ impl Scanner<'_, '_> {
             self.mention(function, symbol, 0, true);
         }
         let Referent::Function(node) = self.target(symbol, distance) else { return };
-        if self.found.callees.get(function as usize).binary_search(&node).is_ok() {
+        if self.lists_call(function, node) {
             return;
         }
         let own_start = self.functions.list[function as usize].start;

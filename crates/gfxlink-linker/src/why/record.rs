@@ -120,7 +120,8 @@ pub(crate) fn encode(
     }
     head.count(program.objects.len());
     let files = program.functions.of_file.par_map(|file, functions| {
-        let mut out = Writer(Vec::with_capacity(64 + functions.list.len() * 40));
+        functions.fetch();
+        let mut out = Writer(Vec::with_capacity(64 + functions.list.len() * 32));
         out.string(stable_name(program.objects[file].name).as_bytes());
         out.count(functions.list.len());
         for (index, function) in (0..).zip(&functions.list) {

@@ -9,7 +9,6 @@ use crate::ids::FileId;
 use crate::parse::frames::{self, CIE_POINTER_AT};
 use crate::parse::sections::Role;
 use crate::program::Program;
-use crate::report::Report;
 
 struct Kept {
     span: Range<usize>,
@@ -22,19 +21,22 @@ struct Kept {
 pub(super) struct Trimmed(Vec<Kept>);
 
 /// The sections that lose entries. All others are copied whole.
+#[derive(Default)]
 pub(super) struct TrimmedFrames(HashMap<(FileId, u32), Trimmed>);
 
+type OfFile = Vec<((FileId, u32), Trimmed)>;
+
+pub(super) fn trim_all(program: &Program<'_>, file: FileId) -> Result<OfFile, Box<Diagnostic>> {
+    let sections = (0..).zip(&program.objects[file].sections);
+    let frames = sections.filter(|&(i, s)| s.role == Role::Frames && program.is_live(file, i));
+    let trimmed =
+        frames.map(|(index, _)| Ok(trim(program, file, index)?.map(|t| ((file, index), t))));
+    trimmed.filter_map(Result::transpose).collect()
+}
+
 impl TrimmedFrames {
-    pub(super) fn new(program: &Program<'_>, report: &mut Report) -> Result<Self, Report> {
-        let of_files = program.objects.par_map(|file, object| {
-            let sections = (0..).zip(&object.sections);
-            let frames =
-                sections.filter(|&(i, s)| s.role == Role::Frames && program.is_live(file, i));
-            let trimmed = frames
-                .map(|(index, _)| Ok(trim(program, file, index)?.map(|t| ((file, index), t))));
-            trimmed.filter_map(Result::transpose).collect::<Result<Vec<_>, Box<Diagnostic>>>()
-        });
-        Ok(Self(report.gather(of_files)?.into_iter().flatten().collect()))
+    pub(super) fn extend(&mut self, sections: OfFile) {
+        self.0.extend(sections);
     }
 
     #[inline]

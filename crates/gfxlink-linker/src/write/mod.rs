@@ -3,12 +3,14 @@
 //! Nothing large is built ahead. Each thread renders a run of neighbouring pieces into a buffer
 //! that stays in its cache, and hands the buffer to the caller.
 
+mod contents;
 mod dynamic;
 mod frames;
 mod headers;
 mod map;
 mod note;
 mod relocate;
+mod stream;
 mod symbols;
 
 use std::io;
@@ -22,23 +24,26 @@ use crate::parse::sections::Role;
 
 use crate::report::Report;
 use crate::{Analysis, parallel, why};
+pub(crate) use contents::Contents;
 use dynamic::Got;
 use frames::TrimmedFrames;
 use note::Note;
 use relocate::Values;
+use stream::Outlet;
 use symbols::{Scope, SymbolLists};
 
-/// A run of pieces ends once it has this many bytes.
-const WINDOW: u64 = 256 << 10;
+/// The threads share out about this many runs of pieces, with the least and most bytes for one.
+const RUNS: u64 = 64;
+const RUN_BYTES: (u64, u64) = (256 << 10, 8 << 20);
 
 /// A laid-out code object, ready to be written.
 pub struct Image<'s, 'a> {
     analysis: &'s Analysis<'a>,
     layout: Layout<'a>,
-    frames: TrimmedFrames,
+    frames: &'s TrimmedFrames,
     got: Got,
     note: Note,
-    symbols: SymbolLists,
+    symbols: &'s SymbolLists,
     values: Values,
     /// Each with its offset in the file, in order.
     pieces: Vec<(u64, Piece)>,
@@ -70,12 +75,9 @@ impl<'s, 'a> Image<'s, 'a> {
     pub(crate) fn new(analysis: &'s Analysis<'a>) -> Result<Self, Report> {
         let Analysis { program, options, .. } = analysis;
         let (mut report, files) = (analysis.report.clone(), program.objects.len());
-        let frames = TrimmedFrames::new(program, &mut report)?;
-        let ((got, note), symbols) = parallel::join(
-            files,
-            || (Got::new(analysis), Note::new(analysis)),
-            || SymbolLists::new(analysis),
-        );
+        let Contents { symbols, frames, damage } = &analysis.contents;
+        report.gather(damage.iter().map(|damage| Err::<(), _>(damage.clone().into())))?;
+        let (got, note) = parallel::join(files, || Got::new(analysis), || Note::new(analysis));
         let build_id = options.build_id.as_ref().map(|id| note::build_id(id, None).len() as u64);
         let relocations = dynamic::relocations_size(analysis, &got);
         let made = [
@@ -104,7 +106,7 @@ impl<'s, 'a> Image<'s, 'a> {
         let (why, (values, hash)) = parallel::join(
             files,
             || if options.strip < Strip::All { record() } else { Vec::new() },
-            || (Values::new(analysis, &layout), symbols.hash_table()),
+            || (Values::new(program, &layout), symbols.hash_table()),
         );
         if !why.is_empty() {
             layout.append(Made::Why, why.iter().map(|chunk| chunk.len() as u64).sum());
@@ -202,20 +204,15 @@ impl<'s, 'a> Image<'s, 'a> {
         sink: impl Fn(u64, &[u8]) -> io::Result<()> + Sync,
     ) -> Result<(), WriteError> {
         let build_id = self.analysis.options.build_id.as_ref();
-        let results = parallel::map_with_buffer(self.windows(), |buffer, (pieces, end)| {
-            let start = pieces[0].0;
-            buffer.clear();
-            buffer.reserve((end - start) as usize);
+        let (is_hashed, outlet) = (matches!(build_id, Some(BuildId::Hash(_))), Outlet::new(&sink));
+        let results = parallel::map_with_buffer(self.runs(), |buffer, (pieces, end)| {
+            let mut stream = outlet.stream(pieces[0].0, buffer, is_hashed);
             for (offset, piece) in pieces {
-                debug_assert!(buffer.len() as u64 <= offset - start);
-                buffer.resize((offset - start) as usize, 0);
-                if let Err(diagnostic) = self.render(piece, buffer) {
+                if let Err(diagnostic) = self.render(piece, stream.at(*offset)?) {
                     return Ok(Err(diagnostic));
                 }
             }
-            buffer.resize((end - start) as usize, 0);
-            let hash = matches!(build_id, Some(BuildId::Hash(_))).then(|| blake3::hash(buffer));
-            sink(start, buffer).map(|()| Ok(hash))
+            stream.finish(end).map(Ok)
         });
         let results = results.into_iter().collect::<io::Result<Vec<_>>>()?;
         let hashes = self.analysis.report.clone().gather(results).map_err(WriteError::Refused)?;
@@ -232,14 +229,15 @@ impl<'s, 'a> Image<'s, 'a> {
     }
 
     /// Runs of pieces, each with the offset at which the next begins.
-    fn windows(&self) -> Vec<(&[(u64, Piece)], u64)> {
-        let (mut rest, mut windows) = (&self.pieces[..], Vec::new());
+    fn runs(&self) -> Vec<(&[(u64, Piece)], u64)> {
+        let length = (self.size / RUNS).clamp(RUN_BYTES.0, RUN_BYTES.1);
+        let (mut rest, mut runs) = (&self.pieces[..], Vec::new());
         while let Some(&(start, _)) = rest.first() {
-            let window;
-            (window, rest) = rest.split_at(rest.partition_point(|piece| piece.0 < start + WINDOW));
-            windows.push((window, rest.first().map_or(self.size, |piece| piece.0)));
+            let run;
+            (run, rest) = rest.split_at(rest.partition_point(|piece| piece.0 < start + length));
+            runs.push((run, rest.first().map_or(self.size, |piece| piece.0)));
         }
-        windows
+        runs
     }
 
     fn render(&self, piece: &Piece, out: &mut Vec<u8>) -> Result<(), Box<Diagnostic>> {

@@ -64,7 +64,7 @@ pub(super) struct Note {
 
 impl Note {
     pub(super) fn new(analysis: &Analysis<'_>) -> Self {
-        let entry_sizes = parallel::map(&analysis.roots, |kernel, _| {
+        let entry_sizes = parallel::map_trifles(&analysis.roots, |kernel, _| {
             let Some(entry) = entry_of(analysis, kernel) else { return 0 };
             let mut size = 0;
             splice(analysis, kernel, entry, |bytes| size += bytes.len() as u64);

@@ -12,6 +12,8 @@ use crate::layout::{Layout, Made};
 use crate::parse::relocation::Relocation;
 use crate::parse::sections::Role;
 use crate::parse::symbols::{Place, Spot};
+use crate::prefetch::fetch_pages;
+use crate::program::Program;
 use crate::resolve::{Bound, Resolved};
 
 /// What a symbol is worth in a relocation.
@@ -23,20 +25,32 @@ pub(super) enum Value {
     Absent,
 }
 
+/// In place of a global's value, if that is no number below this.
+const UNUSUAL: u32 = u32::MAX;
+
 pub(super) struct Values {
-    globals: IdVec<GlobalId, Value>,
+    /// As small as can be, because relocations read it at random.
+    globals: IdVec<GlobalId, u32>,
     got_address: u64,
 }
 
 impl Values {
-    pub(super) fn new(analysis: &Analysis<'_>, layout: &Layout<'_>) -> Self {
-        let (objects, symbols) = (&analysis.program.objects, &analysis.program.symbols);
-        let globals =
-            symbols.table.definitions.par_map(|id, _| match symbols.resolve_global(objects, id) {
-                Resolved::Bound(_) => Value::Number(bound(layout, symbols.table.name(id)).1),
-                resolved => value(layout, resolved),
-            });
+    pub(super) fn new(program: &Program<'_>, layout: &Layout<'_>) -> Self {
+        let fetch_file = |file| program.objects[file].symbols.fetch_defined();
+        let globals = program.symbols.map_globals(UNUSUAL, fetch_file, |id| {
+            match global_value(program, layout, id) {
+                Value::Number(number) => number.try_into().unwrap_or(UNUSUAL),
+                _ => UNUSUAL,
+            }
+        });
         Self { globals, got_address: layout.address_of(Made::Got) }
+    }
+}
+
+fn global_value(program: &Program<'_>, layout: &Layout<'_>, id: GlobalId) -> Value {
+    match program.symbols.resolve_global(&program.objects, id) {
+        Resolved::Bound(_) => Value::Number(bound(layout, program.symbols.table.name(id)).1),
+        resolved => value(layout, resolved),
     }
 }
 
@@ -73,7 +87,10 @@ impl Image<'_, '_> {
     pub(super) fn value(&self, file: FileId, symbol: u32) -> Value {
         let program = &self.analysis.program;
         match program.symbols.global(file, &program.objects[file], symbol) {
-            Some(id) => self.values.globals[id],
+            Some(id) if self.values.globals[id] == UNUSUAL => {
+                global_value(program, &self.layout, id)
+            }
+            Some(id) => Value::Number(self.values.globals[id].into()),
             None => value(&self.layout, program.resolve(file, symbol)),
         }
     }
@@ -92,6 +109,7 @@ impl Image<'_, '_> {
         let object = &self.analysis.program.objects[file];
         let (section, start) = (object.section(index), out.len());
         let trimmed = self.frames.of(file, index);
+        fetch_pages(&section.bytes);
         match trimmed {
             Some(trimmed) => trimmed.render(&section.bytes, out),
             None => out.extend_from_slice(&section.bytes),
@@ -118,8 +136,8 @@ impl Image<'_, '_> {
                     value(&self.layout, Resolved::In(file, own))
                 }
                 _ => match fetched.get(symbol.wrapping_sub(object.symbols.first_global) as usize) {
-                    Some(&value) => value,
-                    None => self.value(file, symbol),
+                    None | Some(&UNUSUAL) => self.value(file, symbol),
+                    Some(&number) => Value::Number(number.into()),
                 },
             };
             let field = &mut bytes[offset as usize..];

@@ -7,11 +7,13 @@ use object::{LittleEndian as LE, U16, U32, U64, elf, pod};
 
 use super::relocate::bound;
 use super::{Image, Piece};
-use crate::Analysis;
+
 use crate::ids::{FileId, IdVec};
 use crate::live::is_exported;
-use crate::options::Strip;
+use crate::options::{Options, Strip};
 use crate::parse::symbols::{Place, Symbol};
+use crate::prefetch::{fetch, fetch_each};
+use crate::program::Program;
 use crate::resolve::{Definition, Visibility};
 
 pub(super) const SYMBOL_SIZE: u64 = size_of::<Symbol>() as u64;
@@ -31,7 +33,7 @@ struct List {
 }
 
 #[derive(Default)]
-struct FileLists {
+pub(super) struct FileLists {
     by_scope: [List; 2],
     /// The ELF hash of each global symbol's name.
     hashes: Vec<u32>,
@@ -44,8 +46,11 @@ pub(super) struct SymbolLists {
 }
 
 impl SymbolLists {
-    pub(super) fn new(analysis: &Analysis<'_>) -> Self {
-        let mut of_file = analysis.program.objects.par_map(|file, _| choose(analysis, file));
+    pub(super) fn new(
+        program: &Program<'_>,
+        options: &Options,
+        mut of_file: IdVec<FileId, FileLists>,
+    ) -> Self {
         let mut next_name = 1;
         for scope in [Scope::Global, Scope::Local] {
             for list in of_file.iter_mut().map(|lists| &mut lists.by_scope[scope as usize]) {
@@ -54,12 +59,11 @@ impl SymbolLists {
             }
         }
         // Undefined names are entered last.
-        let table = &analysis.program.symbols.table;
+        let table = &program.symbols.table;
         let globals = table.definitions.entries().rev();
         let unbound =
             globals.take_while(|g| matches!(g.1, Definition::Missing | Definition::Bound));
-        let bounds =
-            unbound.filter(|g| *g.1 == Definition::Bound && analysis.options.strip < Strip::All);
+        let bounds = unbound.filter(|g| *g.1 == Definition::Bound && options.strip < Strip::All);
         Self { of_file, bounds: bounds.map(|(id, _)| [table.name(id), b"\0"].concat()).collect() }
     }
 
@@ -130,14 +134,15 @@ impl SymbolLists {
     }
 }
 
-fn choose(analysis: &Analysis<'_>, file: FileId) -> FileLists {
-    let Analysis { program, options, .. } = analysis;
+pub(super) fn choose(program: &Program<'_>, options: &Options, file: FileId) -> FileLists {
     let (object, mut lists) = (&program.objects[file], FileLists::default());
+    object.fetch();
+    fetch(program.symbols.globals_of(file));
     let mut descriptors: Vec<_> =
         program.sites[file].iter().map(|s| (s.symbol, s.survives)).collect();
     descriptors.sort_unstable();
     let mut descriptors = descriptors.into_iter().peekable();
-    for symbol in 1..object.symbols.len() as u32 {
+    for symbol in object.symbols.defined().filter(|&symbol| symbol > 0) {
         let survives =
             descriptors.next_if(|&(index, _)| index == symbol).map(|(_, survives)| survives);
         let is_linked = match object.symbols.place(symbol) {
@@ -229,6 +234,9 @@ impl Image<'_, '_> {
         let program = &self.analysis.program;
         let (object, list) =
             (&program.objects[file], &self.symbols.of_file[file].by_scope[scope as usize]);
+        fetch_each(list.symbols.iter().map(|&symbol| {
+            (object.symbols.size(symbol), program.symbols.global(file, object, symbol))
+        }));
         let mut name_at = list.first_name;
         for &symbol in &list.symbols {
             let input = object.symbols.get(symbol);

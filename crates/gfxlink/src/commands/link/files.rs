@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use gfxlink_linker::Input;
+use gfxlink_linker::{FEW_FILES, Input};
 use object::archive;
 use object::read::archive::ArchiveFile;
 use rayon::prelude::*;
 
 use super::request::{Operand, Request};
-use super::threads::FEW_FILES;
+
 use crate::failure::{Failure, Outcome};
 use crate::input::{self, Contents};
 use crate::{terminal, words};

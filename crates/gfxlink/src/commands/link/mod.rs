@@ -56,7 +56,9 @@ pub(crate) fn run_words(words: Vec<OsString>) -> Outcome {
     let inputs = files.inputs();
     threads::start(request.threads, inputs.len())?;
     timings.lap("open");
-    bitcode::with_objects(&request, inputs, |inputs| link(&request, inputs, timings))
+    bitcode::with_objects(&request, inputs, |inputs| {
+        threads::run(inputs.len(), || link(&request, inputs, timings))
+    })
 }
 
 /// Analyzes the link that these words ask for, and writes nothing. The link may be refused.

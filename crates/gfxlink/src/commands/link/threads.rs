@@ -3,10 +3,9 @@
 use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::failure::{Failure, Outcome};
+use gfxlink_linker::FEW_FILES;
 
-/// A link of fewer files than this is quicker without threads.
-pub(super) const FEW_FILES: usize = 8;
+use crate::failure::{Failure, Outcome};
 
 /// Starts the thread pool, unless it runs already or the link is too small to need it.
 pub(super) fn start(asked: Option<NonZero<usize>>, files: usize) -> Outcome {
@@ -22,6 +21,11 @@ pub(super) fn start(asked: Option<NonZero<usize>>, files: usize) -> Outcome {
             "cannot start {count} threads: {error}\nhelp: ask for fewer with --threads"
         ))
     })
+}
+
+/// Runs a link on a thread of the pool, so that its serial steps find their data in that core's cache.
+pub(super) fn run<T: Send>(files: usize, link: impl FnOnce() -> T + Send) -> T {
+    if files < FEW_FILES { link() } else { rayon::scope(|_| link()) }
 }
 
 /// With a thread for every core, each gets its own. A link is over before some schedulers, those
