@@ -33,7 +33,35 @@ fn a_place_that_cannot_be_written_is_an_error() {
     }
 }
 
-/// A limit on file size stands in for a full disk, and its signal for a kill.
+/// The disk is a small file system that only the script sees.
+#[test]
+fn a_full_or_read_only_disk_leaves_the_old_output() {
+    let folder = Folder::new();
+    let on_disk = |script: &str| {
+        let script = format!("mkdir -p disk && mount -t tmpfs -o size=1m none disk && {script}");
+        let mut command = Command::new("unshare");
+        command.args(["-rm", "sh", "-c", &script, LINKER]).current_dir(folder.path("")).output()
+    };
+    if !on_disk("true").is_ok_and(|output| output.status.success()) {
+        return gfxlink_testkit::skip("unshare cannot mount a private file system");
+    }
+    folder.write("big.o", Object::new("gfx90a").with(Function::new("f").padding(3 << 20)).bytes());
+    for (setup, words, phrase) in [
+        ("", "big.o", "No space left"),
+        ("cat /dev/zero >disk/filler 2>/dev/null;", "f.o", "No space left"),
+        ("mount -o remount,ro disk;", "f.o", "Read-only"),
+    ] {
+        let script = format!(
+            "printf old >disk/out; {setup} \"$0\" main.o {words} -o disk/out; status=$?
+             cat disk/out; ls -A -I filler disk; exit $status"
+        );
+        let output = on_disk(&script).unwrap();
+        expect(&output, 1, &["disk/out: cannot write", phrase]);
+        assert_eq!(String::from_utf8_lossy(&output.stdout), "oldout\n");
+    }
+}
+
+/// The signal for a file past its size limit is a kill in the middle of the write.
 #[test]
 fn a_write_that_fails_or_is_killed_leaves_the_old_output() {
     let folder = Folder::new();
