@@ -33,6 +33,7 @@ pub(super) const GPUS: [Gpu; 9] = [
     gpu("gfx908", 0x530, 9, false, 4),
     gpu("gfx90a", 0x53f, 9, true, 8),
     gpu("gfx942", 0x54c, 9, true, 8),
+    gpu("gfx1030", 0x36, 10, false, 8),
     gpu("gfx1100", 0x41, 11, false, 8),
     gpu("gfx1200", 0x48, 12, false, 8),
     gpu("gfx1250", 0x49, 12, false, 16),

@@ -40,3 +40,17 @@ pub(super) fn split(text: &[u8]) -> Result<Vec<OsString>, String> {
     words.extend(word.map(OsString::from_vec));
     Ok(words)
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn damaged_text_gives_words_or_a_line() {
+        let text = b"\xef\xbb\xbf-o 'a b' \"c\\\"d\"\r\ne\\ f \\\r\n@g";
+        for damaged in gfxlink_testkit::mutations(text, 1).take(5000) {
+            match super::split(&damaged) {
+                Ok(words) => assert!(words.len() <= damaged.len().div_ceil(2)),
+                Err(mistake) => assert!(mistake.starts_with("line "), "{mistake}"),
+            }
+        }
+    }
+}
