@@ -187,10 +187,7 @@ impl<'a> Layout<'a> {
                 section.size = offset + size;
                 content += size.min(program.objects[file].section(index).bytes.len() as u64);
                 if section.size > limits::SECTION_BYTES {
-                    return Err(too_large(
-                        program.objects[file].name,
-                        "its variables make the output too large",
-                    ));
+                    return Err(too_large(program.objects[file].name, section.name));
                 }
             }
             if section.role == Role::Frames {
@@ -201,7 +198,7 @@ impl<'a> Layout<'a> {
             layout.finish(section);
         }
         if layout.end - content > limits::padding_bytes(content) {
-            return Err(too_large("the output", "its sections' alignments make it mostly padding"));
+            return Err(too_empty(layout.end - content, limits::padding_bytes(content)));
         }
         Ok(layout)
     }
@@ -270,8 +267,18 @@ fn check(program: &Program<'_>, sections: &[OutputSection<'_>]) -> Result<(), Bo
     Err(Diagnostic::in_file(Cause::BadInput, file, message).help("rename one").into())
 }
 
-fn too_large(subject: &str, what: &str) -> Box<Diagnostic> {
-    Diagnostic::in_file(Cause::Limit, subject, what).into()
+fn too_large(file: &str, section: &[u8]) -> Box<Diagnostic> {
+    let (name, limit) = (text(section), limits::SECTION_BYTES);
+    let message = format!("it takes the output's {name} past the limit of {limit} bytes");
+    Diagnostic::in_file(Cause::Limit, file, message).into()
+}
+
+fn too_empty(zeros: u64, limit: u64) -> Box<Diagnostic> {
+    let message =
+        format!("the output would have {zeros} bytes of padding, and the limit is {limit}");
+    Diagnostic::new(Cause::Limit, message)
+        .help("lower the sections' alignments, or keep zero-filled variables in sections of their own")
+        .into()
 }
 
 /// The output sections that input sections go into, in the order of their first members.

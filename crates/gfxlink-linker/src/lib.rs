@@ -56,7 +56,6 @@ pub use diagnostic::{Cause, Diagnostic, Severity, Step};
 pub use input::Input;
 pub use kernels::Kernel;
 pub use options::{BuildId, IndirectCalls, Options, Strip};
-pub use parallel::FEW_FILES;
 pub use report::Report;
 pub use resolve::select::{Unit, select};
 pub use version_script::{ScriptError, VersionScript};

@@ -34,9 +34,10 @@ impl<T> Lists<T> {
         &self.items[self.bounds[list] as usize..self.bounds[list + 1] as usize]
     }
 
-    /// Where a list lies, to be kept beside other data about it.
-    pub(crate) fn span(&self, list: usize) -> (u32, u32) {
-        (self.bounds[list], self.bounds[list + 1])
+    /// Where a list begins among all items.
+    #[inline]
+    pub(crate) fn start(&self, list: usize) -> usize {
+        self.bounds[list] as usize
     }
 
     pub(crate) fn push(&mut self, list: impl IntoIterator<Item = T>) {

@@ -2,10 +2,13 @@
 
 use rayon::prelude::*;
 
-/// A link of fewer files than this starts no thread, unless the files are large.
-pub const FEW_FILES: usize = 8;
+/// Fewer files than this stay on the calling thread, so a JIT's link starts no thread pool.
+const FEW_FILES: usize = 8;
 /// The same for what takes only a microsecond each, such as kernels.
 const FEW_TRIFLES: usize = 2048;
+
+/// The same for kernels that need their LDS placed.
+pub(crate) const FEW_PLACEMENTS: usize = 64;
 
 /// For files, and items that take about as long.
 pub(crate) fn map<'s, T: Sync, U: Send>(

@@ -5,7 +5,7 @@
 
 use std::hint::black_box;
 
-const CACHE_LINE: usize = 64;
+pub(crate) const CACHE_LINE: usize = 64;
 /// More would not stay in the cache, and the processor finds so long a run by itself.
 const MOST_LINES: usize = 2048;
 

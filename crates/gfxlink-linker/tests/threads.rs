@@ -1,6 +1,6 @@
 //! A program of its own, because the thread pool belongs to the whole process.
 
-use gfxlink_linker::{FEW_FILES, Input, Options, link};
+use gfxlink_linker::{Input, Options, link};
 use gfxlink_testkit::objects::{Function, Object};
 
 #[test]
@@ -12,7 +12,7 @@ fn a_small_link_starts_no_thread() {
         };
         (0..4).fold(Object::new("gfx90a"), add).bytes()
     };
-    let objects: Vec<_> = (1..FEW_FILES).map(object).collect();
+    let objects: Vec<_> = (0..7).map(object).collect();
     let inputs: Vec<_> = objects.iter().map(|bytes| Input::object("a.o", bytes)).collect();
     assert_eq!(link(&inputs, &Options::default()).unwrap().kernels.len(), objects.len() * 4);
     // Rayon lets its pool be set up only before its first use.

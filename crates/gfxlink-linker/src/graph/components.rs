@@ -77,9 +77,9 @@ impl Components {
     #[inline]
     fn fetch_unvisited(&self, callees: &Lists<NodeId>, caller: NodeId) {
         fetch_each(callees.get(caller.index()).iter().map(|&callee| {
-            let (start, _) = callees.span(callee.index());
+            let start = callees.start(callee.index());
             let start = select_unpredictable(self.of_node[callee] == NONE, start, 0);
-            callees.all_items().get(start as usize).copied()
+            callees.all_items().get(start).copied()
         }));
     }
 

@@ -36,8 +36,6 @@ const SMALL_CLUSTER: usize = 64;
 const EFFORT: usize = 16_000_000;
 const CLUSTER_EFFORT: (usize, usize) = (4_000, 1_000_000);
 
-const KERNELS_WORTH_THREADS: usize = 64;
-
 /// A kernel, as far as LDS goes.
 pub(crate) struct Claim {
     pub(crate) node: NodeId,
@@ -115,7 +113,7 @@ pub(crate) fn place(
         let clusters = condensed.clusters(&parts, &kinds).map_err(too_many)?;
         let effort = (EFFORT / clusters.len().max(1)).clamp(CLUSTER_EFFORT.0, CLUSTER_EFFORT.1);
         let solver = Solver { space, variables, claims, processor, effort };
-        let is_much = claims.len() >= KERNELS_WORTH_THREADS;
+        let is_much = claims.len() >= parallel::FEW_PLACEMENTS;
         let solutions = parallel::map_if(is_much, &clusters, |_, cluster| solver.solve(cluster));
         for (cluster, (order, packing)) in clusters.iter().zip(solutions) {
             placement.adopt(space, cluster, &order, &packing);

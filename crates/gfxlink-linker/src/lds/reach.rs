@@ -275,3 +275,21 @@ impl Condensed {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graph::Graph;
+    use crate::needs::Needs;
+
+    /// Placing so many would take a debug build minutes, so this stops at the clusters.
+    #[test]
+    fn the_limit_on_shared_variables_is_itself_allowed() {
+        let (count, mut graph) = (limits::SHARED_VARIABLES, Graph::default());
+        let uses = (0..count as u32).map(VariableId).collect();
+        graph.add(Needs { traits: Traits::LDS, ..Needs::default() }, Vec::new(), uses);
+        let condensed = Condensed::new(&CallGraph::new(graph, [NodeId(0)].into_iter()));
+        let clusters = condensed.clusters(&[Some(0); 2], &IdVec::filled(Kind::Sized, count));
+        assert_eq!(clusters.map(|clusters| clusters[0].shared.len()), Ok(count));
+    }
+}

@@ -7,7 +7,7 @@ use super::header::SectionTable;
 use super::sections::{Section, checked_alignment};
 use super::{Damage, string_at};
 use crate::diagnostic::quoted;
-use crate::prefetch::{fetch, fetch_each, fetch_with};
+use crate::prefetch::{CACHE_LINE, fetch, fetch_each, fetch_with};
 
 pub(crate) type Symbol = elf::Sym64<LE>;
 
@@ -168,7 +168,7 @@ impl<'a> SymbolTable<'a> {
     /// The start of each name, and what would be the end of a typical mangled one.
     pub(crate) fn fetch_names(&self, symbols: impl Iterator<Item = u32>) {
         let starts = symbols.map(|symbol| self.get(symbol).st_name.get(LE) as usize);
-        fetch_each(starts.map(|at| [at, at + 64].map(|at| self.names.get(at).copied())));
+        fetch_each(starts.map(|at| [at, at + CACHE_LINE].map(|at| self.names.get(at).copied())));
     }
 
     pub(crate) fn globals(&self) -> std::ops::Range<u32> {

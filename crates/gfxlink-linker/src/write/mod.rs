@@ -1,17 +1,22 @@
 //! The second half of the link: the output as a list of pieces, and their bytes.
 //!
-//! Nothing large is built ahead. Each thread renders a run of neighbouring pieces into a buffer
-//! that stays in its cache, and hands the buffer to the caller.
+//! Nothing large is built ahead. Each thread renders a run of neighbouring pieces, one whole piece
+//! at a time, and hands the bytes to the caller while they are still in its cache.
 
+mod build_id;
 mod contents;
+mod descriptors;
 mod dynamic;
 mod frames;
 mod headers;
 mod map;
 mod note;
+mod packer;
 mod relocate;
 mod stream;
+mod symbol_tables;
 mod symbols;
+mod values;
 
 use std::io;
 use std::sync::Mutex;
@@ -25,12 +30,13 @@ use crate::parse::sections::Role;
 use crate::report::Report;
 use crate::{Analysis, parallel, why};
 pub(crate) use contents::Contents;
+use descriptors::Descriptors;
 use dynamic::Got;
 use frames::TrimmedFrames;
 use note::Note;
-use relocate::Values;
 use stream::Outlet;
 use symbols::{Scope, SymbolLists};
+use values::Values;
 
 /// The threads share out about this many runs of pieces, with the least and most bytes for one.
 const RUNS: u64 = 64;
@@ -41,6 +47,7 @@ pub struct Image<'s, 'a> {
     analysis: &'s Analysis<'a>,
     layout: Layout<'a>,
     frames: &'s TrimmedFrames,
+    descriptors: Descriptors,
     got: Got,
     note: Note,
     symbols: &'s SymbolLists,
@@ -78,7 +85,7 @@ impl<'s, 'a> Image<'s, 'a> {
         let Contents { symbols, frames, damage } = &analysis.contents;
         report.gather(damage.iter().map(|damage| Err::<(), _>(damage.clone().into())))?;
         let (got, note) = parallel::join(files, || Got::new(analysis), || Note::new(analysis));
-        let build_id = options.build_id.as_ref().map(|id| note::build_id(id, None).len() as u64);
+        let build_id = options.build_id.as_ref().map(|id| build_id::note(id, None).len() as u64);
         let relocations = dynamic::relocations_size(analysis, &got);
         let made = [
             (Made::Note, note.size()),
@@ -114,9 +121,19 @@ impl<'s, 'a> Image<'s, 'a> {
         layout.append(Made::Symbols, symbols.table_size(Scope::Local));
         layout.append(Made::Names, symbols.names_size(Scope::Local));
         layout.append(Made::SectionNames, headers::section_names_size(&layout));
-        let pieces = Vec::new();
-        let mut image =
-            Self { analysis, layout, frames, got, note, symbols, values, pieces, size: 0 };
+        let (pieces, descriptors) = (Vec::new(), Descriptors::new(analysis));
+        let mut image = Self {
+            analysis,
+            layout,
+            frames,
+            descriptors,
+            got,
+            note,
+            symbols,
+            values,
+            pieces,
+            size: 0,
+        };
         image.list_pieces(hash, why);
         Ok(image)
     }
@@ -142,7 +159,7 @@ impl<'s, 'a> Image<'s, 'a> {
                         .options
                         .build_id
                         .iter()
-                        .for_each(|id| add_bytes(note::build_id(id, None)));
+                        .for_each(|id| add_bytes(build_id::note(id, None)));
                 }
                 Some(Made::DynamicSymbols) => self.list_symbols(Scope::Global, add),
                 Some(Made::Symbols) => self.list_symbols(Scope::Local, add),
@@ -223,7 +240,7 @@ impl<'s, 'a> Image<'s, 'a> {
             for hash in hashes.iter().flatten() {
                 hasher.update(hash.as_bytes());
             }
-            sink(section.offset, &note::build_id(id, Some(&hasher)))?;
+            sink(section.offset, &build_id::note(id, Some(&hasher)))?;
         }
         Ok(())
     }

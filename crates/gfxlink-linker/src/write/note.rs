@@ -1,59 +1,22 @@
-//! The one metadata note, and the build ID.
+//! The one metadata note.
 //!
 //! A kernel's entry is its input's bytes with a few values replaced, so unknown keys survive.
 
 use gfxlink_abi::note::{self, OWNER_AMDGPU, TYPE_METADATA};
 use gfxlink_abi::target::Target;
 use hashbrown::HashSet;
-use rmp::encode::{self, ByteBuf};
+use rmp::encode::ByteBuf;
 
 use super::Piece;
+use super::packer::Packer;
 use crate::kernels::arguments::{self, DYNAMIC_LDS_SIZE, PRINTF_BUFFER};
 use crate::needs::Traits;
-use crate::options::BuildId;
 use crate::parse::metadata::{Figure, KERNELS_KEY, KernelEntry, PRINTF_KEY, TARGET_KEY};
 use crate::{Analysis, parallel};
 
 const VERSION_KEY: &[u8] = b"amdhsa.version";
-const TYPE_GNU_BUILD_ID: u32 = 3;
 /// Where a note has the size of its contents.
 const SIZE_AT: usize = 4;
-
-/// MessagePack in memory, where writing cannot fail.
-#[derive(Default)]
-struct Packer(ByteBuf);
-
-impl Packer {
-    fn raw(&mut self, bytes: &[u8]) -> &mut Self {
-        self.0.as_mut_vec().extend_from_slice(bytes);
-        self
-    }
-
-    fn string(&mut self, text: &[u8]) -> &mut Self {
-        let _ = encode::write_str_len(&mut self.0, text.len() as u32);
-        self.raw(text)
-    }
-
-    fn number(&mut self, value: u32) -> &mut Self {
-        let _ = encode::write_uint(&mut self.0, value.into());
-        self
-    }
-
-    fn boolean(&mut self, value: bool) -> &mut Self {
-        let _ = encode::write_bool(&mut self.0, value);
-        self
-    }
-
-    fn array(&mut self, count: usize) -> &mut Self {
-        let _ = encode::write_array_len(&mut self.0, count as u32);
-        self
-    }
-
-    fn map(&mut self, count: usize) -> &mut Self {
-        let _ = encode::write_map_len(&mut self.0, count as u32);
-        self
-    }
-}
 
 pub(super) struct Note {
     before: Vec<u8>,
@@ -210,16 +173,4 @@ fn add_arguments(
     }
     listed.fold(out, |out, argument| out.raw(argument.bytes));
     Some(())
-}
-
-/// The build ID's note. Until the output's hash is known, zeros stand in for it.
-pub(super) fn build_id(id: &BuildId, hash: Option<&blake3::Hasher>) -> Vec<u8> {
-    let mut data = match id {
-        BuildId::Hash(size) => vec![0; usize::from(*size)],
-        BuildId::Given(bytes) => bytes.clone(),
-    };
-    hash.iter().for_each(|hash| hash.finalize_xof().fill(&mut data));
-    let mut out = Vec::new();
-    note::Note { owner: b"GNU", kind: TYPE_GNU_BUILD_ID, data: &data }.write(&mut out);
-    out
 }

@@ -1,80 +1,17 @@
-//! An input section's bytes in the output: copied, with descriptors patched and relocations applied.
+//! An input section's bytes in the output: copied, with its relocations applied.
 
-use gfxlink_abi::descriptor::Descriptor;
 use gfxlink_abi::relocation::{Base, Part};
 
 use super::Image;
+use super::values::{UNUSUAL, Value, value};
 use crate::Analysis;
 use crate::diagnostic::{Cause, Diagnostic, quoted};
-use crate::ids::{FileId, GlobalId, IdVec, VariableId};
-use crate::kernels::descriptor::patched;
-use crate::layout::{Layout, Made};
+use crate::ids::{FileId, VariableId};
 use crate::parse::relocation::Relocation;
 use crate::parse::sections::Role;
 use crate::parse::symbols::{Place, Spot};
 use crate::prefetch::fetch_pages;
-use crate::program::Program;
-use crate::resolve::{Bound, Resolved};
-
-/// What a symbol is worth in a relocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Value {
-    Number(u64),
-    Lds(VariableId),
-    /// It is undefined, or in a section that is not in the output.
-    Absent,
-}
-
-/// In place of a global's value, if that is no number below this.
-const UNUSUAL: u32 = u32::MAX;
-
-pub(super) struct Values {
-    /// As small as can be, because relocations read it at random.
-    globals: IdVec<GlobalId, u32>,
-    got_address: u64,
-}
-
-impl Values {
-    pub(super) fn new(program: &Program<'_>, layout: &Layout<'_>) -> Self {
-        let fetch_file = |file| program.objects[file].symbols.fetch_defined();
-        let globals = program.symbols.map_globals(UNUSUAL, fetch_file, |id| {
-            match global_value(program, layout, id) {
-                Value::Number(number) => number.try_into().unwrap_or(UNUSUAL),
-                _ => UNUSUAL,
-            }
-        });
-        Self { globals, got_address: layout.address_of(Made::Got) }
-    }
-}
-
-fn global_value(program: &Program<'_>, layout: &Layout<'_>, id: GlobalId) -> Value {
-    match program.symbols.resolve_global(&program.objects, id) {
-        Resolved::Bound(_) => Value::Number(bound(layout, program.symbols.table.name(id)).1),
-        resolved => value(layout, resolved),
-    }
-}
-
-/// The section number and the address of a symbol such as `__init_array_end`.
-pub(super) fn bound(layout: &Layout<'_>, name: &[u8]) -> (u16, u64) {
-    let found = Bound::named(name).and_then(|bound| {
-        let mut loaded =
-            (1..).zip(&layout.sections).filter(|(_, section)| section.role.is_loaded());
-        let (number, section) = loaded.find(|(_, section)| section.name == bound.section)?;
-        Some((number, section.address + if bound.is_end { section.size } else { 0 }))
-    });
-    // Both ends of an array that does not exist are at one place, which may be any.
-    found.unwrap_or((1, layout.sections[0].address))
-}
-
-#[inline]
-fn value(layout: &Layout<'_>, resolved: Resolved) -> Value {
-    match resolved {
-        Resolved::Absolute(number) => Value::Number(number),
-        Resolved::Lds(variable) => Value::Lds(variable),
-        Resolved::In(file, spot) => layout.address(file, spot).map_or(Value::Absent, Value::Number),
-        Resolved::Undefined | Resolved::Bound(_) => Value::Absent,
-    }
-}
+use crate::resolve::Resolved;
 
 /// What debug sections hold for code that is not linked. In the two old list formats, all ones
 /// starts a new base address, so they get the next value down.
@@ -83,23 +20,6 @@ fn tombstone(section: &[u8]) -> u64 {
 }
 
 impl Image<'_, '_> {
-    #[inline]
-    pub(super) fn value(&self, file: FileId, symbol: u32) -> Value {
-        let program = &self.analysis.program;
-        match program.symbols.global(file, &program.objects[file], symbol) {
-            Some(id) if self.values.globals[id] == UNUSUAL => {
-                global_value(program, &self.layout, id)
-            }
-            Some(id) => Value::Number(self.values.globals[id].into()),
-            None => value(&self.layout, program.resolve(file, symbol)),
-        }
-    }
-
-    /// The address of a symbol that the scan found to be loaded; 0 for anything else.
-    pub(super) fn address(&self, file: FileId, symbol: u32) -> u64 {
-        if let Value::Number(number) = self.value(file, symbol) { number } else { 0 }
-    }
-
     pub(super) fn render_section(
         &self,
         file: FileId,
@@ -115,7 +35,7 @@ impl Image<'_, '_> {
             None => out.extend_from_slice(&section.bytes),
         }
         let bytes = &mut out[start..];
-        self.patch_descriptors(file, index, bytes);
+        self.descriptors.patch(self.analysis, (file, index), bytes);
         let address = self.layout.placed[file][index as usize].address;
         // Fetched in a loop of their own, the values' cache misses overlap.
         let globals = self.analysis.program.symbols.globals_of(file);
@@ -169,30 +89,6 @@ impl Image<'_, '_> {
         let functions = &program.functions.of_file[file];
         let user = || functions.node(functions.owner(functions.containing(spot)));
         placement.value(variable, program.symbols.variables[variable].kind(), user).into()
-    }
-
-    fn patch_descriptors(&self, file: FileId, section: u32, bytes: &mut [u8]) {
-        let Analysis { program, roots, kernels, .. } = self.analysis;
-        let sites = &program.sites[file];
-        let next = sites.get(sites.partition_point(|site| site.descriptor_at.section < section));
-        if next.is_none_or(|site| site.descriptor_at.section != section) {
-            return;
-        }
-        let first = roots.partition_point(|root| root.file < file);
-        let of_file = roots[first..].iter().zip(&kernels[first..]).take_while(|k| k.0.file == file);
-        for (root, kernel) in of_file.filter(|(root, _)| !root.is_finished) {
-            let (site, platform) = (program.site(root), &program.platform);
-            if site.descriptor_at.section == section {
-                let patched = patched(
-                    site.descriptor,
-                    kernel,
-                    platform.processor(),
-                    platform.code_object_version,
-                );
-                bytes[site.descriptor_at.offset as usize..][..Descriptor::SIZE]
-                    .copy_from_slice(&patched.0);
-            }
-        }
     }
 
     #[cold]

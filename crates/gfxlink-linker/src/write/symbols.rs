@@ -1,20 +1,17 @@
-//! `.dynsym`, `.symtab`, their names, and the hash table.
+//! Which symbols go into `.dynsym` and `.symtab`, and in what order.
 //!
-//! `.strtab` begins with a copy of `.dynstr`, so a global symbol has the same bytes in both tables.
 //! LDS symbols are in neither: the loader crashes on an object that is in no section.
 
-use object::{LittleEndian as LE, U16, U32, U64, elf, pod};
+use object::elf;
 
-use super::relocate::bound;
-use super::{Image, Piece};
-
+use super::Piece;
 use crate::ids::{FileId, IdVec};
 use crate::live::is_exported;
 use crate::options::{Options, Strip};
 use crate::parse::symbols::{Place, Symbol};
-use crate::prefetch::{fetch, fetch_each};
+use crate::prefetch::fetch;
 use crate::program::Program;
-use crate::resolve::{Definition, Visibility};
+use crate::resolve::Definition;
 
 pub(super) const SYMBOL_SIZE: u64 = size_of::<Symbol>() as u64;
 
@@ -26,9 +23,9 @@ pub(super) enum Scope {
 }
 
 #[derive(Default)]
-struct List {
-    symbols: Vec<u32>,
-    first_name: u64,
+pub(super) struct List {
+    pub(super) symbols: Vec<u32>,
+    pub(super) first_name: u64,
     names_size: u64,
 }
 
@@ -42,7 +39,7 @@ pub(super) struct FileLists {
 pub(super) struct SymbolLists {
     of_file: IdVec<FileId, FileLists>,
     /// The names of the symbols that the linker defines, each with a NUL. They are local.
-    bounds: Vec<Vec<u8>>,
+    pub(super) bounds: Vec<Vec<u8>>,
 }
 
 impl SymbolLists {
@@ -67,8 +64,12 @@ impl SymbolLists {
         Self { of_file, bounds: bounds.map(|(id, _)| [table.name(id), b"\0"].concat()).collect() }
     }
 
-    fn lists(&self, scope: Scope) -> impl Iterator<Item = (FileId, &List)> {
+    pub(super) fn lists(&self, scope: Scope) -> impl Iterator<Item = (FileId, &List)> {
         self.of_file.entries().map(move |(file, lists)| (file, &lists.by_scope[scope as usize]))
+    }
+
+    pub(super) fn list(&self, file: FileId, scope: Scope) -> &List {
+        &self.of_file[file].by_scope[scope as usize]
     }
 
     fn count(&self, scope: Scope) -> u64 {
@@ -176,99 +177,4 @@ pub(super) fn choose(program: &Program<'_>, options: &Options, file: FileId) -> 
         list.names_size += name.len() as u64 + 1;
     }
     lists
-}
-
-fn entry(
-    name: u64,
-    info: elf::SymbolInfo,
-    other: elf::SymbolOther,
-    place: (u16, u64),
-    size: u64,
-) -> Symbol {
-    Symbol {
-        st_name: U32::new(LE, name as u32),
-        st_info: info,
-        st_other: other,
-        st_shndx: U16::new(LE, elf::SymbolSection(place.0)),
-        st_value: U64::new(LE, place.1),
-        st_size: U64::new(LE, size),
-    }
-}
-
-impl Image<'_, '_> {
-    pub(super) fn list_symbols(&self, table: Scope, mut add: impl FnMut(u64, Piece)) {
-        let mut first = vec![0; SYMBOL_SIZE as usize];
-        let scopes =
-            if table == Scope::Local { &[Scope::Local, Scope::Global][..] } else { &[table] };
-        if table == Scope::Local {
-            let mut name_at = self.symbols.names_size(table);
-            for name in self.symbols.bounds.iter().rev() {
-                name_at -= name.len() as u64;
-                let info = elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_NOTYPE);
-                let place = bound(&self.layout, &name[..name.len() - 1]);
-                first.extend_from_slice(pod::bytes_of(&entry(
-                    name_at,
-                    info,
-                    elf::SymbolOther(0),
-                    place,
-                    0,
-                )));
-            }
-        }
-        add(first.len() as u64, Piece::Bytes(first));
-        for &scope in scopes {
-            for (file, list) in self.symbols.lists(scope) {
-                add(list.symbols.len() as u64 * SYMBOL_SIZE, Piece::Symbols(file, scope));
-            }
-        }
-    }
-
-    pub(super) fn render_names(&self, file: FileId, scope: Scope, out: &mut Vec<u8>) {
-        for &symbol in &self.symbols.of_file[file].by_scope[scope as usize].symbols {
-            out.extend_from_slice(self.analysis.program.symbol_name(file, symbol));
-            out.push(0);
-        }
-    }
-
-    pub(super) fn render_symbols(&self, file: FileId, scope: Scope, out: &mut Vec<u8>) {
-        let program = &self.analysis.program;
-        let (object, list) =
-            (&program.objects[file], &self.symbols.of_file[file].by_scope[scope as usize]);
-        fetch_each(list.symbols.iter().map(|&symbol| {
-            (object.symbols.size(symbol), program.symbols.global(file, object, symbol))
-        }));
-        let mut name_at = list.first_name;
-        for &symbol in &list.symbols {
-            let input = object.symbols.get(symbol);
-            let (kind, place) = match object.symbols.place(symbol) {
-                Place::Section(spot) => {
-                    let placed = self.layout.placed[file][spot.section as usize];
-
-                    let kind = match input.st_type() {
-                        elf::STT_COMMON => elf::STT_OBJECT,
-
-                        kind => kind,
-                    };
-                    (kind, (placed.number, placed.address + spot.offset))
-                }
-                _ => (elf::STT_NOTYPE, (elf::SHN_ABS.0, input.st_value.get(LE))),
-            };
-            let binding = match scope {
-                Scope::Local => elf::STB_LOCAL,
-                Scope::Global if object.symbols.is_weak(symbol) => elf::STB_WEAK,
-                Scope::Global => elf::STB_GLOBAL,
-            };
-            let global = program.symbols.global(file, object, symbol);
-            let visibility = match (global.map(|id| program.symbols.visibility(id)), scope) {
-                (Some(Visibility::Default), _) | (None, Scope::Local) => elf::STV_DEFAULT,
-                (Some(Visibility::Hidden), Scope::Local) => elf::STV_HIDDEN,
-                _ => elf::STV_PROTECTED,
-            };
-            let (info, other) =
-                (elf::SymbolInfo::new(binding, kind), elf::SymbolOther(visibility.0));
-            let size = object.symbols.size(symbol);
-            out.extend_from_slice(pod::bytes_of(&entry(name_at, info, other, place, size)));
-            name_at += program.symbol_name(file, symbol).len() as u64 + 1;
-        }
-    }
 }

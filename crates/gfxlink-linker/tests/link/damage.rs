@@ -119,3 +119,15 @@ fn damage_is_reported_with_its_place() {
     assert_says(&error(".eh_frame", 20, &[99]), &[".eh_frame", "offset 0x14"]);
     assert_says(&error_of(b"BC\xc0\xde...."), &["bitcode"]);
 }
+
+#[test]
+fn too_much_padding_is_refused_with_the_limit() {
+    let initialised = object([Data::new("a").section("variables").bytes(&[1])]).bytes();
+    let mut zeroed = object([Data::new("b").section("variables").bytes(&[0])]).bytes();
+    with_header_field(&mut zeroed, "variables", 4, object::elf::SHT_NOBITS.0);
+    with_header_field(&mut zeroed, "variables", 32, 300 << 20);
+    let inputs = [Input::object("0.o", &initialised), Input::object("1.o", &zeroed)];
+    let report = gfxlink_linker::link(&inputs, &Options::default()).unwrap_err();
+    let error = only(&report, Severity::Error, Cause::Limit);
+    assert_says(&error, &["bytes of padding, and the limit is 268", "zero-filled"]);
+}

@@ -247,8 +247,11 @@ fn a_descriptor_is_no_strong_global() {
 fn the_number_of_shared_variables_has_a_limit() {
     let names: Vec<_> = (0..32769).map(|at| format!("v{at}")).collect();
     let user = names.iter().fold(Function::new("f"), |function, name| function.uses(name));
-    let functions = [Function::kernel("a").calls("f"), Function::kernel("b").calls("f"), user];
-    let error =
-        refusal(&[names.iter().fold(object(functions), |o, name| o.lds(name, 1, 1))], Cause::Limit);
-    assert_says(&error, &["32769", "32768"]);
+    let library = names.iter().fold(object([user]), |o, name| o.lds(name, 1, 1));
+    let kernels = object(["a", "b"].map(|name| Function::kernel(name).calls("f")));
+    assert_says(&refusal(&[library.clone(), kernels], Cause::Limit), &["32769", "32768"]);
+    // What one kernel reaches twice is still its own.
+    let alone =
+        object([Function::kernel("a").calls("f").calls("g"), Function::new("g").calls("f")]);
+    assert_eq!(sizes(&link(&[library, alone])), [32769]);
 }

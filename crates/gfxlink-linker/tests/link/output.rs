@@ -242,7 +242,10 @@ fn the_build_id_follows_the_contents() {
 
 #[test]
 fn the_map_shows_where_things_went() {
-    let objects = [object([Function::kernel("_Z1kv").uses("tile")]).lds("tile", 48, 4)];
+    let objects = [
+        object([Function::new("idle").uses("unreached")]).lds("unreached", 8, 4),
+        object([Function::kernel("_Z1kv").uses("tile")]).lds("tile", 48, 4),
+    ];
     let map = with_inputs(&objects, |inputs| {
         analyze(inputs, &Options::default()).unwrap().lay_out().unwrap().map()
     });
@@ -250,12 +253,13 @@ fn the_map_shows_where_things_went() {
     let rows: Vec<_> =
         map.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     for row in [
-        format!("{address:x} c 256 0.o:(.text)"),
+        format!("{address:x} c 256 1.o:(.text)"),
         format!("{address:x} c 1 k()"),
         "0 30 4 tile".into(),
     ] {
         assert!(rows.contains(&row), "no {row:?} in:\n{map}");
     }
+    assert!(!map.contains("unreached"), "{map}");
 }
 
 #[test]

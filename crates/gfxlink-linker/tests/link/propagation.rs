@@ -68,6 +68,7 @@ fn extra_sgprs_follow_the_processor() {
         ("gfx900", Some(true), 1, 44, 5),
         ("gfx900", None, 2, 46, 5),
         ("gfx942", Some(false), 0, 46, 5),
+        ("gfx1030", None, 3, 42, 0),
         ("gfx1100", None, 3, 42, 0),
     ] {
         let callee = object_for(gpu, [Function::new("f").sgprs(40).flags(flags)]);
