@@ -47,6 +47,9 @@ enum Command {
 }
 
 fn run(command: Command) -> Outcome {
+    if !matches!(command, Command::Link(_)) {
+        crate::threads::start();
+    }
     match command {
         Command::Link(args) => commands::link::run(args),
         Command::Flags(args) => commands::flags::run(args),

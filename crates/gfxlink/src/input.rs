@@ -1,9 +1,10 @@
 //! Reading input files: mapped where that is possible.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::ops::Deref;
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::Mmap;
@@ -20,8 +21,26 @@ const ALWAYS_MAPPED: usize = 16 << 20;
 
 /// A file's bytes. The file itself is closed, so any number of these can exist.
 pub(crate) enum Contents {
-    Mapped(Mmap),
+    Mapped(Mmap, Stamp),
     Read(Vec<u8>),
+}
+
+/// A file as it was when it was mapped.
+pub(crate) struct Stamp {
+    path: PathBuf,
+    metadata: Metadata,
+}
+
+impl Contents {
+    /// The file, if it was written to since it was mapped. One that was replaced or removed is no
+    /// trouble: the mapping keeps the old one.
+    pub(crate) fn changed_file(&self) -> Option<&Path> {
+        let Self::Mapped(_, Stamp { path, metadata: then }) = self else { return None };
+        let now = std::fs::metadata(path).ok()?;
+        let is_same_file = (now.dev(), now.ino()) == (then.dev(), then.ino());
+        let state = |of: &Metadata| (of.len(), of.mtime(), of.mtime_nsec());
+        (is_same_file && state(&now) != state(then)).then_some(path)
+    }
 }
 
 impl Deref for Contents {
@@ -29,7 +48,7 @@ impl Deref for Contents {
 
     fn deref(&self) -> &[u8] {
         match self {
-            Self::Mapped(map) => map,
+            Self::Mapped(map, _) => map,
             Self::Read(bytes) => bytes,
         }
     }
@@ -58,11 +77,12 @@ fn read_at_most(source: impl Read, limit: u64) -> io::Result<Contents> {
 fn map(path: &Path) -> io::Result<Contents> {
     static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
     let file = File::open(path)?;
-    let size = file.metadata()?.len() as usize;
+    let metadata = file.metadata()?;
+    let size = metadata.len() as usize;
     let is_scarce =
         MAPPINGS.fetch_add(1, Ordering::Relaxed) >= MOST_MAPPINGS && size < ALWAYS_MAPPED;
     match (size > 0 && !is_scarce).then(|| mapping::map(&file, size)) {
-        Some(Ok(map)) => Ok(Contents::Mapped(map)),
+        Some(Ok(map)) => Ok(Contents::Mapped(map, Stamp { path: path.into(), metadata })),
         _ => read(file),
     }
 }

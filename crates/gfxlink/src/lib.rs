@@ -17,6 +17,7 @@ mod story;
 mod table;
 mod terminal;
 mod text_file;
+mod threads;
 mod words;
 
 #[doc(hidden)]

@@ -16,7 +16,7 @@ pub(crate) fn map(file: &File, size: usize) -> io::Result<Mmap> {
     static GUARD: Once = Once::new();
     GUARD.call_once(catch_truncation);
     // SAFETY: the mapping is read-only. As with every linker, inputs must not change meanwhile;
-    // one that is cut short ends the process in `truncated`.
+    // one that is cut short ends the process in `truncated`, and a link checks for other changes.
     unsafe { MmapOptions::new().len(size).map(file) }
 }
 

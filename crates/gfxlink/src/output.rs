@@ -37,23 +37,27 @@ pub(crate) fn cannot_write(path: &Path, error: impl Display) -> Failure {
 
 /// Replaces the file at `path` with `bytes`, or leaves it as it was. `-` is standard output.
 pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> Outcome {
-    let output = Output::create(path, bytes.len() as u64)?;
-    output.write_at(0, bytes).map_err(|error| cannot_write(path, error))?;
-    output.commit()
+    Output::holding(path, bytes)?.commit()
 }
 
 impl<'p> Output<'p> {
     /// Nothing at `path` changes until [`Self::commit`].
     pub(crate) fn create(path: &'p Path, size: u64) -> Outcome<Self> {
-        let draft = match fs::metadata(path) {
-            _ if path == Path::new("-") => Ok(Draft::Memory(vec![0; size as usize].into())),
-            Ok(old) if old.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-            Ok(old) if !old.is_file() => Ok(Draft::Memory(vec![0; size as usize].into())),
-            // A symbolic link stays, and the file that it leads to is replaced.
-            Ok(_) => fs::canonicalize(path).and_then(|real| Draft::beside(real, size)),
-            Err(_) => Draft::beside(path.into(), size),
-        };
+        let draft = file_to_replace(path).and_then(|file| match file {
+            Some(destination) => Draft::beside(destination, size),
+            None => Ok(Draft::Memory(vec![0; size as usize].into())),
+        });
         Ok(Self { path, draft: draft.map_err(|error| cannot_write(path, error))? })
+    }
+
+    pub(crate) fn holding(path: &'p Path, bytes: &[u8]) -> Outcome<Self> {
+        let output = Self::create(path, bytes.len() as u64)?;
+        output.write_at(0, bytes).map_err(|error| cannot_write(path, error))?;
+        Ok(output)
+    }
+
+    pub(crate) fn is_stream(&self) -> bool {
+        matches!(self.draft, Draft::Memory(_))
     }
 
     pub(crate) fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -83,6 +87,28 @@ impl<'p> Output<'p> {
         };
         result.map_err(|error| cannot_write(self.path, error))
     }
+}
+
+/// Symbolic links stay, and the file that they lead to is replaced or made. `None` for a stream.
+fn file_to_replace(path: &Path) -> io::Result<Option<PathBuf>> {
+    match fs::metadata(path) {
+        _ if path == Path::new("-") => return Ok(None),
+        Ok(old) if old.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+        Ok(old) if !old.is_file() => return Ok(None),
+        // This also stops a loop of links.
+        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+        _ => {}
+    }
+    let mut path = path.to_owned();
+    while let Ok(target) = fs::read_link(&path) {
+        let folder = fs::canonicalize(folder_of(&path))?;
+        // `/dev/stdout` and its kin mean a file that someone holds open, whatever its name.
+        if folder.starts_with("/proc") {
+            return Ok(None);
+        }
+        path = folder.join(target);
+    }
+    Ok(Some(path))
 }
 
 fn folder_of(path: &Path) -> &Path {

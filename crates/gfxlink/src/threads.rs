@@ -1,31 +1,36 @@
-//! The threads of a link.
+//! The thread pool. The first call here settles it, and later ones change nothing.
 
 use std::num::NonZero;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Once;
 
-use gfxlink_linker::FEW_FILES;
+use rayon::ThreadPoolBuilder;
 
-use crate::failure::{Failure, Outcome};
+static SETTLED: Once = Once::new();
 
-/// Starts the thread pool, unless it runs already or the link is too small to need it.
-pub(super) fn start(asked: Option<NonZero<usize>>, files: usize) -> Outcome {
-    static STARTED: AtomicBool = AtomicBool::new(false);
-    if files < FEW_FILES && asked.is_none() || STARTED.swap(true, Ordering::Relaxed) {
-        return Ok(());
-    }
-    let count = asked.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(count).start_handler(move |at| pin(at, count));
-    pool.build_global().map_err(|error| {
-        Failure::Error(format!(
-            "cannot start {count} threads: {error}\nhelp: ask for fewer with --threads"
-        ))
-    })
+/// A thread for each core.
+pub(crate) fn start() {
+    SETTLED.call_once(|| ThreadPoolBuilder::new().build_global().unwrap_or_else(|_| stay()));
 }
 
-/// Runs a link on a thread of the pool, so that its serial steps find their data in that core's cache.
-pub(super) fn run<T: Send>(files: usize, link: impl FnOnce() -> T + Send) -> T {
-    if files < FEW_FILES { link() } else { rayon::scope(|_| link()) }
+/// For a link, whose threads start no programs that would inherit their core.
+pub(crate) fn start_pinned(asked: Option<NonZero<usize>>) {
+    SETTLED.call_once(|| {
+        let count =
+            asked.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get);
+        let pool = ThreadPoolBuilder::new().num_threads(count);
+        if count == 1 || pool.start_handler(move |at| pin(at, count)).build_global().is_err() {
+            stay();
+        }
+    });
+}
+
+pub(crate) fn start_none() {
+    SETTLED.call_once(stay);
+}
+
+/// Makes this thread the whole pool. That also serves where the system allows no more threads.
+fn stay() {
+    std::mem::forget(ThreadPoolBuilder::new().num_threads(1).use_current_thread().build());
 }
 
 /// With a thread for every core, each gets its own. A link is over before some schedulers, those

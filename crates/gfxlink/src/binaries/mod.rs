@@ -169,7 +169,7 @@ impl<'a, T: Send> Scanner<'a, T> {
             return true;
         }
         let reopen = || match contents {
-            Contents::Mapped(_) => Some(Box::new(input::open(path).ok()?) as View),
+            Contents::Mapped(..) => Some(Box::new(input::open(path).ok()?) as View),
             Contents::Read(_) => None,
         };
         let mut options = self.selection.options();

@@ -85,17 +85,59 @@ fn more_inputs_than_open_files_and_the_same_bytes_from_any_folder() {
     assert!(folder.read("first") == folder.read("second"));
 }
 
-#[test]
-fn an_input_that_shrinks_during_the_link_is_an_error() {
-    let folder = Folder::new();
+/// Links into `out`, and runs `change` once `main.o` is mapped.
+fn link_beside(folder: &Folder, change: impl FnOnce()) -> std::process::Output {
     folder.write("out", "old");
     // The linker maps main.o, and then waits for its second input, which is a pipe.
     rustix::fs::mkfifoat(rustix::fs::CWD, folder.path("pipe"), 0o600.into()).unwrap();
     let linker = folder.command("main.o pipe -o out").stderr(Stdio::piped()).spawn().unwrap();
     let pipe = File::create(folder.path("pipe")).unwrap();
-    File::create(folder.path("main.o")).unwrap();
+    change();
     fs::write(folder.path("pipe"), callee(50)).unwrap();
     drop(pipe);
-    expect(&linker.wait_with_output().unwrap(), 1, &["main.o: the file shrank"]);
+    linker.wait_with_output().unwrap()
+}
+
+#[test]
+fn an_input_that_shrinks_during_the_link_is_an_error() {
+    let folder = Folder::new();
+    expect(&link_beside(&folder, || folder.write("main.o", "")), 1, &["main.o: the file shrank"]);
     assert_eq!(folder.read("out"), b"old");
+}
+
+#[test]
+fn an_input_may_be_replaced_during_the_link_but_not_rewritten() {
+    let other = Function::kernel("k").workgroup(1024).calls("f").vgprs(99);
+    let other = Object::new("gfx90a").with(other).bytes();
+    let folder = Folder::new();
+    // Two writes can fall within one tick of the file system's clock.
+    let file = File::options().write(true).open(folder.path("main.o")).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    expect(
+        &link_beside(&folder, || folder.write("main.o", &other)),
+        1,
+        &["main.o: the file changed"],
+    );
+    assert_eq!(folder.read("out"), b"old");
+
+    let folder = Folder::new();
+    folder.write("new.o", &other);
+    let replace = || fs::rename(folder.path("new.o"), folder.path("main.o")).unwrap();
+    expect(&link_beside(&folder, replace), 0, &[]);
+    assert_eq!(Loaded::new(&folder.read("out")).figure("k", ".vgpr_count"), 50);
+}
+
+#[test]
+fn a_link_goes_on_where_no_thread_can_start() {
+    let folder = Folder::new();
+    let words = format!("main.o f.o {}", "empty.o ".repeat(10));
+    folder.write("empty.o", Object::new("gfx90a").bytes());
+    folder.link(&format!("{words} -o expected"));
+    // No system has room for a stack of this size.
+    let stack = ("RUST_MIN_STACK", (1_u64 << 60).to_string());
+    let mut link = folder.command(&format!("{words} --threads=4 -o out"));
+    expect(&link.envs([stack.clone()]).output().unwrap(), 0, &[]);
+    assert!(folder.read("out") == folder.read("expected"));
+    let mut check = Command::new(env!("CARGO_BIN_EXE_gfxlink"));
+    expect(&check.arg("check").arg(folder.path("out")).envs([stack]).output().unwrap(), 0, &[]);
 }

@@ -14,6 +14,9 @@ fn a_failed_link_leaves_the_old_output_and_nothing_else() {
     folder.write("out", "old");
     folder.fails("main.o -o out -Map=map", 1, &["undefined symbol `f`"]);
     folder.fails("main.o f.o -o out -Map=absent/map", 1, &["absent/map: cannot write"]);
+    folder.fails("main.o f.o -o /dev/full -Map=out", 1, &["/dev/full: cannot write"]);
+    folder.fails("main.o f.o -o out -Map=/dev/full", 1, &["/dev/full: cannot write"]);
+    folder.fails("main.o f.o -o out -Map=out", 2, &["different files"]);
     let far = Function::new("f").relocation("k", 14, 2);
     folder.write("far.o", Object::new("gfx90a").with(far).bytes());
     folder.fails("main.o far.o -o out", 1, &["REL16"]);
@@ -107,4 +110,23 @@ fn devices_pipes_and_symbolic_links_are_not_replaced() {
     std::os::unix::fs::symlink("real", folder.path("link")).unwrap();
     folder.link("main.o f.o -o link");
     assert!(folder.read("real") == folder.read("a.out") && folder.path("link").is_symlink());
+    fs::remove_file(folder.path("real")).unwrap();
+    folder.link("main.o f.o -o link");
+    assert!(folder.read("real") == folder.read("a.out") && folder.path("link").is_symlink());
+
+    std::os::unix::fs::symlink("loop", folder.path("loop")).unwrap();
+    folder.fails("main.o f.o -o loop", 1, &["loop: cannot write"]);
+}
+
+#[test]
+fn a_file_that_the_caller_holds_open_gets_the_output() {
+    let folder = Folder::new();
+    folder.link("main.o f.o");
+    for path in ["/dev/stdout", "/dev/fd/1"] {
+        let (mut held, mut bytes) = (tempfile::tempfile().unwrap(), Vec::new());
+        let mut link = folder.command(&format!("main.o f.o -o {path}"));
+        expect(&link.stdout(held.try_clone().unwrap()).output().unwrap(), 0, &[]);
+        std::io::Read::read_to_end(&mut held, &mut bytes).unwrap();
+        assert!(bytes == folder.read("a.out"));
+    }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use gfxlink_linker::{FEW_FILES, Input};
+use gfxlink_linker::Input;
 use object::archive;
 use object::read::archive::ArchiveFile;
 use rayon::prelude::*;
@@ -15,6 +15,9 @@ use super::request::{Operand, Request};
 use crate::failure::{Failure, Outcome};
 use crate::input::{self, Contents};
 use crate::{terminal, words};
+
+/// This many files are worth threads, however small they are.
+pub(super) const MANY: usize = 8;
 
 enum Source {
     /// Within the operand's own file.
@@ -35,7 +38,7 @@ impl Files {
     pub(super) fn open(request: &Request) -> Outcome<Self> {
         let open = |operand| open(operand, &request.library_folders);
         let results: Vec<_> = match &request.operands[..] {
-            few if few.len() < FEW_FILES => few.iter().map(open).collect(),
+            few if few.len() < MANY => few.iter().map(open).collect(),
             many => many.par_iter().map(open).collect(),
         };
         let (mut files, mut failures) = (Vec::with_capacity(results.len()), 0);
@@ -58,6 +61,23 @@ impl Files {
             ));
         }
         if failures == 0 { Ok(Self(files)) } else { Err(Failure::Reported) }
+    }
+
+    /// A mapping shows whatever is written to its file, and the link must have seen one state of it.
+    pub(super) fn check_unchanged(&self) -> Outcome {
+        let changed = self.0.par_iter().find_map_first(|file| {
+            let beside = file.members.iter().filter_map(|(_, source)| match source {
+                Source::Beside(contents) => Some(contents),
+                Source::Within(_) => None,
+            });
+            beside.chain([&file.contents]).find_map(Contents::changed_file)
+        });
+        changed.map_or(Ok(()), |path| {
+            Err(Failure::at(
+                path,
+                "the file changed during the link\nhelp: let whatever writes it finish first",
+            ))
+        })
     }
 
     pub(crate) fn inputs(&self) -> Vec<Input<'_>> {

@@ -7,7 +7,6 @@ mod quoting;
 mod request;
 mod response;
 mod summary;
-mod threads;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -18,7 +17,7 @@ use gfxlink_linker::{Analysis, Input, Report, WriteError};
 
 use crate::failure::{Failure, Outcome};
 use crate::output::{self, Output};
-use crate::terminal;
+use crate::{terminal, threads};
 use files::Files;
 use request::Request;
 use summary::Timings;
@@ -50,15 +49,28 @@ pub(crate) fn run_words(words: Vec<OsString>) -> Outcome {
         }
     }
     request.validate()?;
-    threads::start(request.threads, request.operands.len())?;
+    if request.operands.len() >= files::MANY {
+        threads::start_pinned(request.threads);
+    }
     // The process ends with the link, and unmapping thousands of files one by one takes time.
     let files = Box::leak(Box::new(Files::open(&request)?));
     let inputs = files.inputs();
-    threads::start(request.threads, inputs.len())?;
+    if is_small(&inputs) {
+        threads::start_none()
+    } else {
+        threads::start_pinned(request.threads)
+    }
     timings.lap("open");
-    bitcode::with_objects(&request, inputs, |inputs| {
-        threads::run(inputs.len(), || link(&request, inputs, timings))
-    })
+    // On a thread of the pool, the serial steps find their data in that core's cache.
+    let link = |inputs: &[Input<'_>]| rayon::scope(|_| link(&request, files, inputs, timings));
+    bitcode::with_objects(&request, inputs, link)
+}
+
+/// Whether starting threads would take longer than they save.
+fn is_small(inputs: &[Input<'_>]) -> bool {
+    inputs.len() < files::MANY
+        && inputs.iter().map(|input| input.bytes().len()).sum::<usize>() < 1 << 20
+        && inputs.iter().all(|input| input.bytes().starts_with(&object::elf::ELFMAG))
 }
 
 /// Analyzes the link that these words ask for, and writes nothing. The link may be refused.
@@ -83,7 +95,7 @@ fn print(text: &str) -> Outcome {
     Ok(out.flush()?)
 }
 
-fn link(request: &Request, inputs: &[Input<'_>], mut timings: Timings) -> Outcome {
+fn link(request: &Request, files: &Files, inputs: &[Input<'_>], mut timings: Timings) -> Outcome {
     timings.lap("compile");
     let analysis = match gfxlink_linker::analyze(inputs, &request.options) {
         Ok(analysis) => std::mem::ManuallyDrop::new(analysis),
@@ -91,7 +103,7 @@ fn link(request: &Request, inputs: &[Input<'_>], mut timings: Timings) -> Outcom
     };
     timings.add(analysis.phases());
     let is_fatal = request.is_stopped_by_warnings(analysis.report());
-    let refusal = if is_fatal { None } else { write(request, &analysis, &mut timings)? };
+    let refusal = if is_fatal { None } else { write(request, files, &analysis, &mut timings)? };
     let report = refusal.as_ref().unwrap_or(analysis.report());
     summary::conclude(request, inputs, Some(&analysis), report, &timings)
 }
@@ -99,6 +111,7 @@ fn link(request: &Request, inputs: &[Input<'_>], mut timings: Timings) -> Outcom
 /// Writes the output and the map, or neither and returns the refusal.
 fn write(
     request: &Request,
+    files: &Files,
     analysis: &Analysis<'_>,
     timings: &mut Timings,
 ) -> Outcome<Option<Report>> {
@@ -114,10 +127,17 @@ fn write(
         Err(WriteError::Refused(report)) => return Ok(Some(report)),
         Err(error) => return Err(output::cannot_write(path, error)),
     }
-    match request.map.as_ref().map(|map| output::write_file(map, image.map().as_bytes())) {
-        // Whoever reads the map has seen enough of it, but still wants the output.
-        None | Some(Ok(()) | Err(Failure::ClosedPipe)) => output.commit()?,
-        Some(Err(failure)) => return Err(failure),
+    let map = request.map.as_ref().map(|path| Output::holding(path, image.map().as_bytes()));
+    let mut drafts = [map.transpose()?.map(|map| (map, true)), Some((output, false))];
+    files.check_unchanged()?;
+    // A stream can still fail, so it goes before any file is replaced.
+    drafts.sort_by_key(|draft| !draft.as_ref().is_some_and(|(draft, _)| draft.is_stream()));
+    for (draft, is_map) in drafts.into_iter().flatten() {
+        match draft.commit() {
+            // Whoever reads the map has seen enough of it, but still wants the output.
+            Err(Failure::ClosedPipe) if is_map => {}
+            result => result?,
+        }
     }
     timings.lap("write");
     Ok(None)

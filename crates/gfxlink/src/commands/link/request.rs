@@ -87,6 +87,8 @@ impl Request {
             "there are no input files; --help lists the flags"
         } else if printed.iter().filter(|&&prints| prints).count() > 1 {
             "only one of `-o -`, -M and --json can have standard output"
+        } else if self.map.as_ref() == Some(&self.output) && !self.output.starts_with("/dev") {
+            "the map and the output must be different files"
         } else {
             return Ok(());
         };
