@@ -26,7 +26,7 @@ const fn gpu(
     Gpu { name, e_flags, generation, is_unified, block }
 }
 
-pub(super) const GPUS: [Gpu; 9] = [
+pub(super) const GPUS: [Gpu; 10] = [
     gpu("gfx700", 0x22, 7, false, 4),
     gpu("gfx802", 0x29, 8, false, 4),
     gpu("gfx900", 0x12c, 9, false, 4),
