@@ -122,3 +122,56 @@ pub(super) fn best_packing(
     }
     search.best.map(|(_, _, packing)| packing).unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::bits::{self, BitRows};
+    use super::super::pack::{Item, Tenant};
+    use super::*;
+
+    /// Tenant 0 has every item. Each item comes with how many more tenants have it alone.
+    fn problem(items: &[(u64, usize)]) -> Problem {
+        let alone = items.iter().enumerate().flat_map(|(item, &(_, count))| vec![item; count]);
+        let alone: Vec<_> = alone.collect();
+        let mut holdings = BitRows::new(1 + alone.len(), items.len());
+        (0..items.len()).for_each(|item| bits::insert(holdings.row_mut(0), item));
+        (1..).zip(&alone).for_each(|(row, &item)| bits::insert(holdings.row_mut(row), item));
+        let tenant = |_| Tenant { reserved: 0, private: Vec::new(), group: None };
+        let items = items.iter().map(|&(size, _)| Item { size, align: 1 }).collect();
+        Problem::new(items, (0..=alone.len()).map(tenant).collect(), &holdings, Vec::new())
+    }
+
+    fn bytes(_: usize, bytes: u64) -> Cost {
+        Cost { bytes, ..Cost::default() }
+    }
+
+    #[test]
+    fn fitting_one_kernel_outweighs_the_bytes_of_many() {
+        let problem = problem(&[(8, 1), (8, 5)]);
+        assert_eq!(best_packing(&problem, 1000, bytes).offsets, [8, 0]);
+        let tight = |tenant, bytes| Cost {
+            over_limit: (tenant == 1 && bytes > 8).into(),
+            waves_lost: 0,
+            bytes,
+        };
+        assert_eq!(best_packing(&problem, 1000, tight).offsets, [0, 8]);
+    }
+
+    /// In such a problem the best order is by size per tenant, as for jobs on one machine.
+    #[test]
+    fn a_fixed_order_weighs_size_against_tenants() {
+        assert_eq!(
+            best_packing(&problem(&[(20, 5), (2, 3), (7, 0)]), 0, bytes).offsets,
+            [2, 0, 22]
+        );
+    }
+
+    #[test]
+    fn moves_find_an_order_that_no_fixed_one_has() {
+        // The fixed orders know nothing of these weights, and twelve items have too many orders.
+        let weight = |tenant: usize| tenant as u64 * 5 % 13;
+        let cost = |tenant, size| bytes(tenant, size * weight(tenant));
+        let offsets = best_packing(&problem(&[(1, 1); 12]), 1_000_000, cost).offsets;
+        assert!(offsets.into_iter().eq((1..=12).map(|tenant| 12 - weight(tenant))));
+    }
+}
