@@ -28,18 +28,24 @@ pub(crate) enum Contents {
 /// A file as it was when it was mapped.
 pub(crate) struct Stamp {
     path: PathBuf,
-    metadata: Metadata,
+    identity: (u64, u64),
+    state: (u64, i64, i64),
+}
+
+impl Stamp {
+    fn new(path: &Path, of: &Metadata) -> Self {
+        let state = (of.len(), of.mtime(), of.mtime_nsec());
+        Self { path: path.into(), identity: (of.dev(), of.ino()), state }
+    }
 }
 
 impl Contents {
     /// The file, if it was written to since it was mapped. One that was replaced or removed is no
     /// trouble: the mapping keeps the old one.
     pub(crate) fn changed_file(&self) -> Option<&Path> {
-        let Self::Mapped(_, Stamp { path, metadata: then }) = self else { return None };
-        let now = std::fs::metadata(path).ok()?;
-        let is_same_file = (now.dev(), now.ino()) == (then.dev(), then.ino());
-        let state = |of: &Metadata| (of.len(), of.mtime(), of.mtime_nsec());
-        (is_same_file && state(&now) != state(then)).then_some(path)
+        let Self::Mapped(_, then) = self else { return None };
+        let now = Stamp::new(&then.path, &std::fs::metadata(&then.path).ok()?);
+        (now.identity == then.identity && now.state != then.state).then_some(&then.path)
     }
 }
 
@@ -82,7 +88,7 @@ fn map(path: &Path) -> io::Result<Contents> {
     let is_scarce =
         MAPPINGS.fetch_add(1, Ordering::Relaxed) >= MOST_MAPPINGS && size < ALWAYS_MAPPED;
     match (size > 0 && !is_scarce).then(|| mapping::map(&file, size)) {
-        Some(Ok(map)) => Ok(Contents::Mapped(map, Stamp { path: path.into(), metadata })),
+        Some(Ok(map)) => Ok(Contents::Mapped(map, Stamp::new(path, &metadata))),
         _ => read(file),
     }
 }

@@ -3,11 +3,11 @@
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// The kernel caches a write in pages as large as its alignment allows. Blocks of this size and
-/// alignment take it a third less time than writes that start anywhere.
-const BLOCK: u64 = 512 << 10;
+/// The kernel caches a write in pages as large as its size and alignment allow, and these are quick.
+/// Larger ones tend to come from memory that a virtual machine has given back to its host.
+const BLOCK: u64 = 128 << 10;
 /// A file admits one writer at a time, so a thread renders on while another writes: up to here.
-const MOST_HELD: usize = 1 << 20;
+const MOST_HELD: usize = 3 * BLOCK as usize;
 
 /// The sink, shared by all threads.
 pub(super) struct Outlet<Sink> {
@@ -71,10 +71,13 @@ impl<Sink: Fn(u64, &[u8]) -> io::Result<()>> Stream<'_, Sink> {
             hasher.update(bytes);
         }
         self.outlet.writers.fetch_add(1, Relaxed);
-        let result = (self.outlet.sink)(self.start, bytes);
+        let (first, rest) = bytes.split_at(count.min((BLOCK - self.start % BLOCK) as usize));
+        let result = [first].into_iter().chain(rest.chunks(BLOCK as usize)).try_for_each(|block| {
+            self.start += block.len() as u64;
+            (self.outlet.sink)(self.start - block.len() as u64, block)
+        });
         self.outlet.writers.fetch_sub(1, Relaxed);
         self.held.drain(..count);
-        self.start += count as u64;
         result
     }
 }
@@ -99,18 +102,20 @@ mod tests {
                 Ok(())
             });
             outlet.writers.store(other_writers, Relaxed);
-            let mut buffer = vec![9];
+            let (mut buffer, mut most_held) = (vec![9], 0);
             let mut stream = outlet.stream(start as u64, &mut buffer, true);
             for (at, piece) in (start..).step_by(step).zip(expected.chunks(step)) {
-                stream.at(at as u64).unwrap().extend_from_slice(&piece[..step - 7]);
+                let held = stream.at(at as u64).unwrap();
+                most_held = most_held.max(held.len());
+                held.extend_from_slice(&piece[..step - 7]);
             }
+            assert_eq!(most_held / BLOCK as usize, if other_writers == 0 { 0 } else { 3 });
             let hash = stream.finish((start + expected.len()) as u64).unwrap();
             assert!(*received.borrow() == expected);
             assert_eq!(hash, Some(blake3::hash(&expected)));
-            let blocks: &[u64] =
-                if other_writers == 0 { &[1, 2, 3, 4, 5, 6, 7] } else { &[3, 5, 7] };
-            let ends = ends.borrow();
-            assert!(ends[..ends.len() - 1].iter().copied().eq(blocks.iter().map(|n| n * BLOCK)));
+            let end = (start + expected.len()) as u64;
+            let blocks = (BLOCK..end).step_by(BLOCK as usize);
+            assert!(ends.borrow().iter().copied().eq(blocks.chain([end])));
         }
     }
 }
