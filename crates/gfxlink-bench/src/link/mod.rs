@@ -118,6 +118,10 @@ pub(crate) fn run(harness: &Harness, args: &Args) -> Result<()> {
             "\n{per_byte:.2} times the time per input byte; {:.1} times the memory",
             memory(costs[1], costs[0])
         );
+        if matches!(shape, Shape::Plain(_)) {
+            println!("\nHow the machine itself scales, in mapping and copying the code\n");
+            harness.compare(&[("plain", &|| plain.floor()), (name, &|| other.floor())])?;
+        }
         fs::remove_dir_all(&other.folder)?;
     }
     Ok(())
