@@ -56,17 +56,18 @@ impl<'a> Program<'a> {
 
     /// The surviving kernels, in the order of the files and of their notes.
     pub(crate) fn roots(&self) -> Vec<Root> {
-        let mut roots = Vec::new();
-        for (file, sites) in self.sites.entries() {
-            let (first, functions) = (roots.len(), &self.functions.of_file[file]);
+        let of_files = self.sites.par_map(|file, sites| {
+            let (mut roots, functions) = (Vec::new(), &self.functions.of_file[file]);
+            functions.fetch();
             for (index, site) in (0..).zip(sites).filter(|(_, site)| site.survives) {
                 let function = functions.containing(site.code);
                 let is_finished = functions.list[function as usize].needs.is_none();
                 roots.push(Root { file, site: index, node: functions.node(function), is_finished });
             }
-            roots[first..].sort_by_key(|root| sites[root.site as usize].rank());
-        }
-        roots
+            roots.sort_by_key(|root| sites[root.site as usize].rank());
+            roots
+        });
+        of_files.concat()
     }
 
     pub(crate) fn site(&self, root: &Root) -> &Site {

@@ -40,6 +40,10 @@ impl Stamp {
 }
 
 impl Contents {
+    pub(crate) fn mapping(&self) -> Option<&Mmap> {
+        if let Self::Mapped(map, _) = self { Some(map) } else { None }
+    }
+
     /// The file, if it was written to since it was mapped. One that was replaced or removed is no
     /// trouble: the mapping keeps the old one.
     pub(crate) fn changed_file(&self) -> Option<&Path> {

@@ -72,9 +72,14 @@ impl<'a> Object<'a> {
         let section = self.section(section);
         let (size, symbols) = (section.bytes.len(), self.symbols.len());
         section.fetch_relocations();
-        section.relocations.iter().map(move |raw| {
-            Relocation::read(raw, size, symbols).map_err(|damage| self.damaged_in(section, damage))
-        })
+        section.relocations.iter().map(
+            // As a call, it returns through memory in pieces that the processor stalls on.
+            #[inline(always)]
+            move |raw| {
+                Relocation::read(raw, size, symbols)
+                    .map_err(|damage| self.damaged_in(section, damage))
+            },
+        )
     }
 
     #[cold]
@@ -123,7 +128,10 @@ pub(crate) fn globals(
 #[inline]
 fn string_at(table: &[u8], offset: u32) -> Option<&[u8]> {
     let rest = table.get(offset as usize..)?;
-    Some(&rest[..memchr::memchr(0, rest)?])
+    // Given more, `memchr` reads well ahead, into cache lines that nobody has fetched.
+    let (near, far) = rest.split_at(rest.len().min(127));
+    let end = memchr::memchr(0, near).or_else(|| Some(near.len() + memchr::memchr(0, far)?))?;
+    Some(&rest[..end])
 }
 
 /// Takes an unsigned LEB128 number off the front.

@@ -17,7 +17,7 @@ pub(crate) struct Relocation {
 
 impl Relocation {
     /// Checks the type, the symbol's index, and that the field lies within the section.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(raw: &Rela, section_size: usize, symbols: usize) -> Result<Self, Damage> {
         let (offset, info) = (raw.r_offset.get(LE), raw.r_info.get(LE));
         let symbol = (info >> 32) as u32;

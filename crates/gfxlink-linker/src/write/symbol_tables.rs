@@ -4,13 +4,12 @@
 
 use object::{LittleEndian as LE, U16, U32, U64, elf, pod};
 
-use super::symbols::{SYMBOL_SIZE, Scope};
+use super::symbols::{Listed, NO_SECTION, SYMBOL_SIZE, Scope};
 use super::values::bound;
 use super::{Image, Piece};
 use crate::ids::FileId;
-use crate::parse::symbols::{Place, Symbol};
+use crate::parse::symbols::Symbol;
 use crate::prefetch::fetch_each;
-use crate::resolve::Visibility;
 
 fn entry(
     name: u64,
@@ -58,48 +57,30 @@ impl Image<'_, '_> {
     }
 
     pub(super) fn render_names(&self, file: FileId, scope: Scope, out: &mut Vec<u8>) {
-        for &symbol in &self.symbols.list(file, scope).symbols {
-            out.extend_from_slice(self.analysis.program.symbol_name(file, symbol));
+        let (program, list) = (&self.analysis.program, self.symbols.list(file, scope));
+        fetch_each(
+            list.symbols
+                .iter()
+                .map(|listed| program.symbols.global(file, &program.objects[file], listed.symbol)),
+        );
+        for listed in &list.symbols {
+            out.extend_from_slice(program.symbol_name(file, listed.symbol));
             out.push(0);
         }
     }
 
     pub(super) fn render_symbols(&self, file: FileId, scope: Scope, out: &mut Vec<u8>) {
-        let program = &self.analysis.program;
-        let (object, list) = (&program.objects[file], self.symbols.list(file, scope));
-        fetch_each(list.symbols.iter().map(|&symbol| {
-            (object.symbols.size(symbol), program.symbols.global(file, object, symbol))
-        }));
+        let list = self.symbols.list(file, scope);
         let mut name_at = list.first_name;
-        for &symbol in &list.symbols {
-            let input = object.symbols.get(symbol);
-            let (kind, place) = match object.symbols.place(symbol) {
-                Place::Section(spot) => {
-                    let placed = self.layout.placed[file][spot.section as usize];
-                    let kind = match input.st_type() {
-                        elf::STT_COMMON => elf::STT_OBJECT,
-                        kind => kind,
-                    };
-                    (kind, (placed.number, placed.address + spot.offset))
-                }
-                _ => (elf::STT_NOTYPE, (elf::SHN_ABS.0, input.st_value.get(LE))),
+        for &Listed { name_size, info, other, section, value, size, .. } in &list.symbols {
+            let place = if section == NO_SECTION {
+                (elf::SHN_ABS.0, value)
+            } else {
+                let placed = self.layout.placed[file][section as usize];
+                (placed.number, placed.address + value)
             };
-            let binding = match scope {
-                Scope::Local => elf::STB_LOCAL,
-                Scope::Global if object.symbols.is_weak(symbol) => elf::STB_WEAK,
-                Scope::Global => elf::STB_GLOBAL,
-            };
-            let global = program.symbols.global(file, object, symbol);
-            let visibility = match (global.map(|id| program.symbols.visibility(id)), scope) {
-                (Some(Visibility::Default), _) | (None, Scope::Local) => elf::STV_DEFAULT,
-                (Some(Visibility::Hidden), Scope::Local) => elf::STV_HIDDEN,
-                _ => elf::STV_PROTECTED,
-            };
-            let (info, other) =
-                (elf::SymbolInfo::new(binding, kind), elf::SymbolOther(visibility.0));
-            let size = object.symbols.size(symbol);
             out.extend_from_slice(pod::bytes_of(&entry(name_at, info, other, place, size)));
-            name_at += program.symbol_name(file, symbol).len() as u64 + 1;
+            name_at += u64::from(name_size) + 1;
         }
     }
 }

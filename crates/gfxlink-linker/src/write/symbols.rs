@@ -2,16 +2,16 @@
 //!
 //! LDS symbols are in neither: the loader crashes on an object that is in no section.
 
-use object::elf;
+use object::{LittleEndian as LE, elf};
 
 use super::Piece;
 use crate::ids::{FileId, IdVec};
 use crate::live::is_exported;
 use crate::options::{Options, Strip};
-use crate::parse::symbols::{Place, Symbol};
+use crate::parse::symbols::{Place, Symbol, SymbolTable};
 use crate::prefetch::fetch;
 use crate::program::Program;
-use crate::resolve::Definition;
+use crate::resolve::{Definition, Visibility};
 
 pub(super) const SYMBOL_SIZE: u64 = size_of::<Symbol>() as u64;
 
@@ -22,9 +22,24 @@ pub(super) enum Scope {
     Local,
 }
 
+/// A symbol of the output. It holds all but its address, which spares the write a visit to the input.
+pub(super) struct Listed {
+    /// Its index in its file.
+    pub(super) symbol: u32,
+    pub(super) name_size: u32,
+    pub(super) info: elf::SymbolInfo,
+    pub(super) other: elf::SymbolOther,
+    /// The input section that `value` counts from. An absolute symbol has [`NO_SECTION`].
+    pub(super) section: u32,
+    pub(super) value: u64,
+    pub(super) size: u64,
+}
+
+pub(super) const NO_SECTION: u32 = u32::MAX;
+
 #[derive(Default)]
 pub(super) struct List {
-    pub(super) symbols: Vec<u32>,
+    pub(super) symbols: Vec<Listed>,
     pub(super) first_name: u64,
     names_size: u64,
 }
@@ -131,7 +146,7 @@ impl SymbolLists {
 
     /// A file's symbols in the output, by their index in the file.
     pub(super) fn of_file(&self, file: FileId) -> impl Iterator<Item = u32> {
-        self.of_file[file].by_scope.iter().flat_map(|list| &list.symbols).copied()
+        self.of_file[file].by_scope.iter().flat_map(|list| &list.symbols).map(|s| s.symbol)
     }
 }
 
@@ -173,8 +188,39 @@ pub(super) fn choose(program: &Program<'_>, options: &Options, file: FileId) -> 
             Scope::Local
         };
         let list = &mut lists.by_scope[scope as usize];
-        list.symbols.push(symbol);
+        let visibility = global.map(|id| program.symbols.visibility(id));
+        list.symbols.push(Listed::new(&object.symbols, symbol, name, scope, visibility));
         list.names_size += name.len() as u64 + 1;
     }
     lists
+}
+
+impl Listed {
+    fn new(
+        table: &SymbolTable<'_>,
+        symbol: u32,
+        name: &[u8],
+        scope: Scope,
+        visibility: Option<Visibility>,
+    ) -> Self {
+        let input = table.get(symbol);
+        let (kind, section, value) = match (table.place(symbol), input.st_type()) {
+            (Place::Section(spot), elf::STT_COMMON) => (elf::STT_OBJECT, spot.section, spot.offset),
+            (Place::Section(spot), kind) => (kind, spot.section, spot.offset),
+            _ => (elf::STT_NOTYPE, NO_SECTION, input.st_value.get(LE)),
+        };
+        let binding = match scope {
+            Scope::Local => elf::STB_LOCAL,
+            Scope::Global if table.is_weak(symbol) => elf::STB_WEAK,
+            Scope::Global => elf::STB_GLOBAL,
+        };
+        let visibility = match (visibility, scope) {
+            (Some(Visibility::Default), _) | (None, Scope::Local) => elf::STV_DEFAULT,
+            (Some(Visibility::Hidden), Scope::Local) => elf::STV_HIDDEN,
+            _ => elf::STV_PROTECTED,
+        };
+        let (info, other) = (elf::SymbolInfo::new(binding, kind), elf::SymbolOther(visibility.0));
+        let (name_size, size) = (name.len() as u32, table.size(symbol));
+        Self { symbol, name_size, info, other, section, value, size }
+    }
 }

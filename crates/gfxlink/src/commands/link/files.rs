@@ -14,7 +14,7 @@ use super::request::{Operand, Request};
 
 use crate::failure::{Failure, Outcome};
 use crate::input::{self, Contents};
-use crate::{terminal, words};
+use crate::{mapping, terminal, words};
 
 /// This many files are worth threads, however small they are.
 pub(super) const MANY: usize = 8;
@@ -30,6 +30,16 @@ struct Opened {
     contents: Contents,
     members: Vec<(String, Source)>,
     lazy: bool,
+}
+
+impl Opened {
+    fn all_contents(&self) -> impl Iterator<Item = &Contents> {
+        let beside = self.members.iter().filter_map(|(_, source)| match source {
+            Source::Beside(contents) => Some(contents),
+            Source::Within(_) => None,
+        });
+        beside.chain([&self.contents])
+    }
 }
 
 pub(crate) struct Files(Vec<Opened>);
@@ -65,19 +75,21 @@ impl Files {
 
     /// A mapping shows whatever is written to its file, and the link must have seen one state of it.
     pub(super) fn check_unchanged(&self) -> Outcome {
-        let changed = self.0.par_iter().find_map_first(|file| {
-            let beside = file.members.iter().filter_map(|(_, source)| match source {
-                Source::Beside(contents) => Some(contents),
-                Source::Within(_) => None,
-            });
-            beside.chain([&file.contents]).find_map(Contents::changed_file)
-        });
+        let changed = self
+            .0
+            .par_iter()
+            .find_map_first(|file| file.all_contents().find_map(Contents::changed_file));
         changed.map_or(Ok(()), |path| {
             Err(Failure::at(
                 path,
                 "the file changed during the link\nhelp: let whatever writes it finish first",
             ))
         })
+    }
+
+    pub(super) fn release_pages(&self) {
+        let all = self.0.iter().flat_map(Opened::all_contents);
+        mapping::release_pages(&all.filter_map(Contents::mapping).collect::<Vec<_>>());
     }
 
     pub(crate) fn inputs(&self) -> Vec<Input<'_>> {

@@ -128,8 +128,16 @@ fn write(
         Err(error) => return Err(output::cannot_write(path, error)),
     }
     let map = request.map.as_ref().map(|path| Output::holding(path, image.map().as_bytes()));
-    let mut drafts = [map.transpose()?.map(|map| (map, true)), Some((output, false))];
+    let map = map.transpose()?;
     files.check_unchanged()?;
+    // Replacing an old output takes a thread some time as well.
+    rayon::join(|| commit(output, map), || files.release_pages()).0?;
+    timings.lap("write");
+    Ok(None)
+}
+
+fn commit(output: Output<'_>, map: Option<Output<'_>>) -> Outcome {
+    let mut drafts = [map.map(|map| (map, true)), Some((output, false))];
     // A stream can still fail, so it goes before any file is replaced.
     drafts.sort_by_key(|draft| !draft.as_ref().is_some_and(|(draft, _)| draft.is_stream()));
     for (draft, is_map) in drafts.into_iter().flatten() {
@@ -139,6 +147,5 @@ fn write(
             result => result?,
         }
     }
-    timings.lap("write");
-    Ok(None)
+    Ok(())
 }
