@@ -87,9 +87,10 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
 
     let functions = functions::find(&objects, &symbols, &sites, platform.processor(), &mut report)?;
     let has_numbered_formats = objects.iter().any(|object| object.metadata.has_numbered_formats());
-    let program =
+    let mut program =
         Program { objects, platform, symbols, live, sites, functions, has_numbered_formats };
     let references = scan::scan(&program, &mut report)?;
+    program.objects.iter_mut().for_each(|object| object.records.forget_links());
     clock.lap("scan");
 
     let roots = program.roots();

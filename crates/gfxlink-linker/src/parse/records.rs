@@ -63,8 +63,14 @@ impl<'a> Records<'a> {
         Ok(records)
     }
 
+    /// Only before [`Self::forget_links`].
     pub(crate) fn links(&self, record: &Record) -> &[Link] {
         &self.links[record.links.start as usize..record.links.end as usize]
+    }
+
+    /// Once the scan has read them, their memory serves the later phases.
+    pub(crate) fn forget_links(&mut self) {
+        self.links = Vec::new();
     }
 
     pub(crate) fn fetch_list(&self) {

@@ -192,6 +192,7 @@ pub(super) fn choose(program: &Program<'_>, options: &Options, file: FileId) -> 
         list.symbols.push(Listed::new(&object.symbols, symbol, name, scope, visibility));
         list.names_size += name.len() as u64 + 1;
     }
+    lists.by_scope.iter_mut().for_each(|list| list.symbols.shrink_to_fit());
     lists
 }
 
