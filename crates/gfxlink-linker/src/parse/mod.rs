@@ -147,3 +147,16 @@ pub(crate) fn leb128(bytes: &mut &[u8]) -> Option<u64> {
     }
     None
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_string_of_any_length_ends_at_its_first_nul() {
+        for length in 0..300 {
+            let name = vec![b'x'; length];
+            let table = [&b"\0"[..], &name, b"\0next\0"].concat();
+            assert_eq!(super::string_at(&table, 1), Some(&name[..]));
+            assert_eq!(super::string_at(&name, 0), None);
+        }
+    }
+}
