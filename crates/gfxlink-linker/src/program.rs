@@ -58,7 +58,9 @@ impl<'a> Program<'a> {
     pub(crate) fn roots(&self) -> Vec<Root> {
         let of_files = self.sites.par_map(|file, sites| {
             let (mut roots, functions) = (Vec::new(), &self.functions.of_file[file]);
-            functions.fetch();
+            if !sites.is_empty() {
+                functions.fetch();
+            }
             for (index, site) in (0..).zip(sites).filter(|(_, site)| site.survives) {
                 let function = functions.containing(site.code);
                 let is_finished = functions.list[function as usize].needs.is_none();

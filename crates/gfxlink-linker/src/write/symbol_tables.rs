@@ -9,7 +9,7 @@ use super::values::bound;
 use super::{Image, Piece};
 use crate::ids::FileId;
 use crate::parse::symbols::Symbol;
-use crate::prefetch::fetch_each;
+use crate::prefetch::fetch;
 
 fn entry(
     name: u64,
@@ -58,11 +58,7 @@ impl Image<'_, '_> {
 
     pub(super) fn render_names(&self, file: FileId, scope: Scope, out: &mut Vec<u8>) {
         let (program, list) = (&self.analysis.program, self.symbols.list(file, scope));
-        fetch_each(
-            list.symbols
-                .iter()
-                .map(|listed| program.symbols.global(file, &program.objects[file], listed.symbol)),
-        );
+        fetch(program.symbols.globals_of(file));
         for listed in &list.symbols {
             out.extend_from_slice(program.symbol_name(file, listed.symbol));
             out.push(0);

@@ -30,6 +30,7 @@ pub(super) struct Listed {
     pub(super) info: elf::SymbolInfo,
     pub(super) other: elf::SymbolOther,
     /// The input section that `value` counts from. An absolute symbol has [`NO_SECTION`].
+    /// A [`Place`] here would make every entry half as large again.
     pub(super) section: u32,
     pub(super) value: u64,
     pub(super) size: u64,
