@@ -37,6 +37,21 @@ fn libraries_give_the_members_that_are_needed() {
 }
 
 #[test]
+fn the_map_does_not_replace_an_input() {
+    let folder = Folder::new();
+    folder.write("libf.a", archive(&[("f.o", &callee(50))], false));
+    folder.write("thin.a", archive(&[("f.o", &callee(50))], true));
+    std::os::unix::fs::symlink("f.o", folder.path("alias")).unwrap();
+    for (inputs, map) in
+        [("f.o", "./f.o"), ("f.o", "alias"), ("-L. -lf", "libf.a"), ("thin.a", "f.o")]
+    {
+        let before = folder.read(map);
+        folder.fails(&format!("main.o {inputs} -Map={map}"), 1, &[map, "it is also an input"]);
+        assert!(folder.read(map) == before);
+    }
+}
+
+#[test]
 fn a_thin_archives_members_lie_beside_it() {
     let folder = Folder::new();
     folder.write("lib/thin.a", archive(&[("f.o", &callee(80))], true));

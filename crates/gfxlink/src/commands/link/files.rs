@@ -14,7 +14,7 @@ use super::request::{Operand, Request};
 
 use crate::failure::{Failure, Outcome};
 use crate::input::{self, Contents};
-use crate::{mapping, terminal, words};
+use crate::{binaries, mapping, terminal, words};
 
 /// This many files are worth threads, however small they are.
 pub(super) const MANY: usize = 8;
@@ -46,7 +46,7 @@ pub(crate) struct Files(Vec<Opened>);
 
 impl Files {
     pub(super) fn open(request: &Request) -> Outcome<Self> {
-        let open = |operand| open(operand, &request.library_folders);
+        let open = |operand| open(operand, request);
         let results: Vec<_> = match &request.operands[..] {
             few if few.len() < MANY => few.iter().map(open).collect(),
             many => many.par_iter().map(open).collect(),
@@ -105,20 +105,28 @@ impl Files {
     }
 }
 
-fn open(operand: &Operand, folders: &[PathBuf]) -> Outcome<Opened> {
+fn open(operand: &Operand, request: &Request) -> Outcome<Opened> {
     let path = if operand.is_library {
-        find_library(&operand.name, folders)?
+        find_library(&operand.name, &request.library_folders)?
     } else {
         operand.name.clone().into()
     };
-    let contents = input::open(&path)?;
+    let contents = open_input(&path, request)?;
     let position = operand.position;
     if contents.starts_with(&archive::MAGIC) || contents.starts_with(&archive::THIN_MAGIC) {
-        let members = members(&path, &contents)?;
+        let members = members(&path, &contents, request)?;
         return Ok(Opened { contents, members, lazy: !position.whole_archive });
     }
     let members = vec![(path.display().to_string(), Source::Within(0..contents.len()))];
     Ok(Opened { contents, members, lazy: position.in_library && !position.whole_archive })
+}
+
+/// The map must not replace an input. The output may, as with `ld.lld`.
+fn open_input(path: &Path, request: &Request) -> Outcome<Contents> {
+    if let Some(map) = &request.map {
+        binaries::protect_inputs(&[path.into()], map)?;
+    }
+    input::open(path)
 }
 
 fn find_library(name: &OsStr, folders: &[PathBuf]) -> Outcome<PathBuf> {
@@ -142,7 +150,7 @@ fn find_library(name: &OsStr, folders: &[PathBuf]) -> Outcome<PathBuf> {
     })
 }
 
-fn members(path: &Path, contents: &[u8]) -> Outcome<Vec<(String, Source)>> {
+fn members(path: &Path, contents: &[u8], request: &Request) -> Outcome<Vec<(String, Source)>> {
     let damaged = |error| Failure::at(path, format_args!("the archive is damaged: {error}"));
     let archive = ArchiveFile::parse(contents).map_err(damaged)?;
     let members = archive.members().map(|member| {
@@ -150,7 +158,7 @@ fn members(path: &Path, contents: &[u8]) -> Outcome<Vec<(String, Source)>> {
         let name = Path::new(OsStr::from_bytes(member.name()));
         let source = if member.is_thin() {
             let beside = path.parent().unwrap_or(path).join(name);
-            Source::Beside(input::open(&beside).map_err(|failure| match failure {
+            Source::Beside(open_input(&beside, request).map_err(|failure| match failure {
                 Failure::Error(message) => Failure::at(path, message),
                 other => other,
             })?)
