@@ -1,4 +1,4 @@
-//! Finds, lists, checks and compares the kernels in AMD GPU binaries. Nothing here does I/O.
+//! Finds, lists, checks, compares and prunes the kernels in AMD GPU binaries. Nothing here does I/O.
 //!
 //! ```
 //! use gfxlink_inspect::container::{Found, Options, walk};
@@ -19,8 +19,11 @@
 pub mod budget;
 pub mod check;
 pub mod container;
+pub mod device;
 pub mod diff;
 pub mod kernel;
+pub mod launch;
 pub mod limiter;
 pub mod pattern;
+pub mod prune;
 pub mod source;

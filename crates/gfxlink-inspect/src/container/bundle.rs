@@ -1,17 +1,18 @@
 //! Clang's offload bundle: a table of named entries, one per target.
 
-pub(super) use gfxlink_abi::magic::BUNDLE as MAGIC;
+pub(crate) use gfxlink_abi::magic::BUNDLE as MAGIC;
 
 use super::part::{Content, Expect, Part, label, number, slice};
+use super::{Packing, Skipped};
 
-struct Entry<'a> {
-    offset: u64,
-    size: u64,
-    id: &'a [u8],
+pub(crate) struct Entry<'a> {
+    pub(crate) offset: u64,
+    pub(crate) size: u64,
+    pub(crate) id: &'a [u8],
 }
 
 /// The entries, and where their table ends.
-fn table(bytes: &[u8]) -> Result<(Vec<Entry<'_>>, u64), String> {
+pub(crate) fn table(bytes: &[u8]) -> Result<(Vec<Entry<'_>>, u64), String> {
     let read = || {
         let count = number(bytes.strip_prefix(MAGIC)?, 0, 8)?;
         let mut at = MAGIC.len() as u64 + 8;
@@ -34,18 +35,23 @@ fn table(bytes: &[u8]) -> Result<(Vec<Entry<'_>>, u64), String> {
 }
 
 /// The length of the bundle at the start of `bytes`, without any entry that does not fit in them.
-pub(super) fn extent(bytes: &[u8]) -> Result<usize, String> {
+pub(crate) fn extent(bytes: &[u8]) -> Result<usize, String> {
     let (entries, table_end) = table(bytes)?;
     let ends = entries.iter().filter_map(|entry| entry.offset.checked_add(entry.size));
     Ok(ends.filter(|&end| end <= bytes.len() as u64).fold(table_end, u64::max) as usize)
 }
 
-pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, String> {
+pub(crate) fn parts(bytes: &[u8], packing: Packing) -> Result<Vec<Part<'_>>, String> {
     let entries = table(bytes)?.0.into_iter().filter(|entry| entry.size > 0);
-    let part = |entry: Entry| {
+    let part = |(index, entry): (usize, Entry)| {
         let id = label(entry.id);
         let content = Content::within(bytes, entry.offset, entry.size, Expect::for_triple(&id));
-        Part::step(id, content)
+        Part::step(&id, content).entry(packing.clone(), id, index)
     };
-    Ok(entries.map(part).collect())
+    let mut parts: Vec<_> = entries.enumerate().map(part).collect();
+    if parts.is_empty() {
+        let nothing = Part::step("no entry", Content::Skipped(Skipped::EmptyBundle));
+        parts.push(nothing.entry(packing, String::new(), 0));
+    }
+    Ok(parts)
 }

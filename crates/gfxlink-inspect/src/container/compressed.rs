@@ -1,6 +1,6 @@
 //! The compressed bundle (`CCOB`): a header, then a bundle as one zlib or zstd stream.
 
-pub(super) use gfxlink_abi::magic::COMPRESSED_BUNDLE as MAGIC;
+pub(crate) use gfxlink_abi::magic::COMPRESSED_BUNDLE as MAGIC;
 
 use super::inflate::{Inflater, Method, Packed};
 use super::part::number;
@@ -33,8 +33,13 @@ fn header(bytes: &[u8]) -> Result<Header, String> {
     Ok(Header { method, total_size, inflated_size, data_at })
 }
 
+/// The version of the compressed bundle at the start of `bytes`.
+pub(crate) fn version(bytes: &[u8]) -> u16 {
+    number(bytes, 4, 2).unwrap_or(0) as u16
+}
+
 /// Whether the magic at the start of `bytes` is more than four letters that happen to be there.
-pub(super) fn is_plausible(bytes: &[u8]) -> bool {
+pub(crate) fn is_plausible(bytes: &[u8]) -> bool {
     header(bytes).is_ok_and(|header| {
         let stream = if header.method == Method::Zstd { ZSTD_MAGIC } else { b"\x78" };
         bytes.get(header.data_at..).is_some_and(|data| data.starts_with(stream))
@@ -42,7 +47,7 @@ pub(super) fn is_plausible(bytes: &[u8]) -> bool {
 }
 
 /// The compressed bundle at the start of `bytes`, and its length. Only version 1 needs an inflater.
-pub(super) fn read<'a>(
+pub(crate) fn read<'a>(
     bytes: &'a [u8],
     inflater: Option<&Inflater>,
 ) -> Result<(Packed<'a>, usize), String> {

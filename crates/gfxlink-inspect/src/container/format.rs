@@ -6,7 +6,7 @@ use gfxlink_abi::magic::is_bitcode;
 use super::{bundle, compressed, kpack, offload};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Format {
+pub(crate) enum Format {
     CodeObject,
     Host,
     /// Bundles, compressed bundles or offload binaries, one after another.
@@ -34,7 +34,7 @@ const MAGICS: &[(&[u8], Format)] = &[
 ];
 
 impl Format {
-    pub(super) fn of(start: &[u8]) -> Option<Self> {
+    pub(crate) fn of(start: &[u8]) -> Option<Self> {
         if CodeObject::has_magic(start) {
             return Some(Self::CodeObject);
         }

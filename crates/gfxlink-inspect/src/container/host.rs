@@ -3,7 +3,7 @@
 use object::{Object, ObjectSection};
 
 use super::part::{Content, Expect, Label, Part, label};
-use super::{bundle, kpack};
+use super::{Packing, bundle, kpack};
 
 /// PE cuts the names of sections to eight bytes.
 const SERIES_SECTIONS: &[&str] = &[".hip_fatbin", ".hip_fat", ".llvm.offloading", ".llvm.of"];
@@ -39,5 +39,9 @@ fn part<'a>(bytes: &'a [u8], section: &object::Section) -> Option<Part<'a>> {
         Content::Plain(data, _) if KPACK_SECTIONS.contains(&&*name) => kpack::reference(data),
         content => content,
     };
-    Some(Part::step(name, content))
+    let part = Part::step(&name, content);
+    Some(match name.as_bytes().strip_prefix(bundle::MAGIC) {
+        Some(id) => part.entry(Packing::Images, label(id), 0),
+        None => part,
+    })
 }

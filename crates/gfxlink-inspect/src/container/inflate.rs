@@ -13,18 +13,18 @@ const START_BYTES: u64 = 64;
 const ZSTD_WINDOW_LOG: u32 = 31;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Method {
+pub(crate) enum Method {
     Deflate,
     Zlib,
     Zstd,
 }
 
 /// Compressed bytes, and the size that they claim to inflate to.
-pub(super) struct Packed<'a> {
-    pub(super) data: &'a [u8],
-    pub(super) method: Method,
-    pub(super) size: u64,
-    pub(super) crc32: Option<u32>,
+pub(crate) struct Packed<'a> {
+    pub(crate) data: &'a [u8],
+    pub(crate) method: Method,
+    pub(crate) size: u64,
+    pub(crate) crc32: Option<u32>,
 }
 
 /// Leaves `data` at the end of the stream. A zstd stream runs on while there are frames, unless
@@ -51,7 +51,7 @@ fn damaged(cause: impl std::fmt::Display) -> String {
 
 impl Packed<'_> {
     /// The first inflated bytes.
-    pub(super) fn start(&self) -> io::Result<Vec<u8>> {
+    pub(crate) fn start(&self) -> io::Result<Vec<u8>> {
         self.read(START_BYTES)
     }
 
@@ -63,14 +63,14 @@ impl Packed<'_> {
 }
 
 /// Keeps count of what one file has inflated to.
-pub(super) struct Inflater {
+pub(crate) struct Inflater {
     part_limit: u64,
     file_limit: u64,
     used: AtomicU64,
 }
 
 impl Inflater {
-    pub(super) fn new(part_limit: u64, file_size: usize) -> Self {
+    pub(crate) fn new(part_limit: u64, file_size: usize) -> Self {
         let file_limit = part_limit.saturating_add(MAX_RATIO.saturating_mul(file_size as u64));
         Self { part_limit, file_limit, used: AtomicU64::new(0) }
     }
@@ -88,7 +88,7 @@ impl Inflater {
     }
 
     /// Inflates a part that lies within `enclosing` bytes of inflated data.
-    pub(super) fn inflate(&self, packed: &Packed, enclosing: u64) -> Result<Vec<u8>, String> {
+    pub(crate) fn inflate(&self, packed: &Packed, enclosing: u64) -> Result<Vec<u8>, String> {
         self.reserve(packed.size, enclosing)?;
         let bytes =
             packed.read(packed.size.saturating_add(1)).map_err(|error| match error.kind() {
@@ -107,7 +107,7 @@ impl Inflater {
     }
 
     /// How many of the compressed bytes belong to the first stream.
-    pub(super) fn stream_length(&self, packed: &Packed) -> Result<usize, String> {
+    pub(crate) fn stream_length(&self, packed: &Packed) -> Result<usize, String> {
         self.reserve(packed.size, 0)?;
         let mut rest = packed.data;
         let stream = decoder(&mut rest, packed.method, true).map_err(damaged)?;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::Skipped;
 use super::inflate::{Method, Packed};
 use super::part::{Content, Expect, Part, label, number, slice};
+use super::{Packing, Skipped};
 
 pub(super) const MAGIC: &[u8] = b"KPAK";
 const MAX_INDEX_DEPTH: usize = 32;
@@ -79,8 +79,10 @@ pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, String> {
     for (library, targets) in &index.toc {
         for (target, entry) in targets {
             let missing = || Content::Unreadable(damaged("the entry has no data"));
-            let step = format!("{} {}", label(library.as_bytes()), label(target.as_bytes()));
-            parts.push(Part::step(step, content(entry).unwrap_or_else(missing)));
+            let [library, target] = [library, target].map(|name| label(name.as_bytes()));
+            let content = content(entry).unwrap_or_else(missing);
+            let part = Part::step(format!("{library} {target}"), content);
+            parts.push(part.entry(Packing::Kpack(library), target, 0));
         }
     }
     Ok(parts)

@@ -4,15 +4,15 @@
 //! at every part's content again. Damage to one part never hides its neighbours.
 
 mod archive;
-mod bundle;
-mod compressed;
-mod format;
+pub(crate) mod bundle;
+pub(crate) mod compressed;
+pub(crate) mod format;
 mod host;
-mod inflate;
+pub(crate) mod inflate;
 mod kpack;
-mod offload;
-mod part;
-mod search;
+pub(crate) mod offload;
+pub(crate) mod part;
+pub(crate) mod search;
 #[cfg(test)]
 mod tests;
 mod walker;
@@ -25,6 +25,7 @@ use gfxlink_abi::code_object::CodeObject;
 
 use format::Format;
 use part::Label;
+pub(crate) use walker::LARGE_PART;
 use walker::Walker;
 
 /// The default of [`Options::max_inflated`].
@@ -59,18 +60,53 @@ pub struct Place {
     pub members: Vec<String>,
     /// The way from the last member on: sections, offsets and entries.
     pub steps: Vec<String>,
+    /// The innermost entry that it is in, of a container that has code for several targets.
+    pub entry: Option<Entry>,
+}
+
+/// One of the alternatives in a container that has code for several targets.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The kind of container.
+    pub packing: Packing,
+    /// What the container says that it is for, such as `hipv4-amdgcn-amd-amdhsa--gfx90a`.
+    pub id: String,
+    /// Its position in a bundle; otherwise 0.
+    pub index: usize,
+    /// How many of the place's steps lead to the container.
+    pub depth: usize,
+}
+
+/// A kind of container that has code for several targets.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Packing {
+    /// A bundle.
+    Bundle,
+    /// A compressed bundle of this version.
+    Compressed(u16),
+    /// The images of one host file: offload binaries, or the sections of an `-fgpu-rdc` object.
+    Images,
+    /// The code in a kpack archive for the bundle of this name.
+    Kpack(String),
 }
 
 impl Place {
-    fn child(&self, label: Label) -> Self {
+    pub(crate) fn child(&self, label: Label) -> Self {
         let mut place = self.clone();
         match label {
             Label::None => {}
             Label::Member(name) => {
                 place.members.push(name);
                 place.steps.clear();
+                place.entry = None;
             }
             Label::Step(step) => place.steps.push(step),
+            Label::Entry(step, entry) => {
+                place.entry = Some(Entry { depth: place.steps.len(), ..entry });
+                place.steps.push(step);
+            }
         }
         place
     }
@@ -90,6 +126,8 @@ pub enum Skipped {
     KpackReference(Vec<String>),
     /// A thin archive's reference to the file with this path.
     ThinMember(String),
+    /// A bundle in which no entry has any bytes.
+    EmptyBundle,
 }
 
 impl fmt::Display for Skipped {
@@ -102,6 +140,7 @@ impl fmt::Display for Skipped {
                 write!(f, "a reference to code in kpack archives: {}", paths.join(", "))
             }
             Self::ThinMember(path) => write!(f, "a reference to the file {path}"),
+            Self::EmptyBundle => f.write_str("a bundle without code"),
         }
     }
 }

@@ -1,23 +1,24 @@
 //! The parts into which a container splits, and checked reads of the numbers that locate them.
 
-use super::Skipped;
 use super::inflate::Packed;
+use super::{Entry, Packing, Skipped};
 
 /// Longer names are cut: every part below one carries a copy of it.
 const MAX_LABEL: usize = 1024;
 
-pub(super) struct Part<'a> {
-    pub(super) label: Label,
-    pub(super) content: Content<'a>,
+pub(crate) struct Part<'a> {
+    pub(crate) label: Label,
+    pub(crate) content: Content<'a>,
 }
 
-pub(super) enum Label {
+pub(crate) enum Label {
     None,
     Member(String),
     Step(String),
+    Entry(String, Entry),
 }
 
-pub(super) enum Content<'a> {
+pub(crate) enum Content<'a> {
     Plain(&'a [u8], Expect),
     Packed(Packed<'a>, Expect),
     Skipped(Skipped),
@@ -26,7 +27,7 @@ pub(super) enum Content<'a> {
 
 /// What a container says about a part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Expect {
+pub(crate) enum Expect {
     /// Nothing: if it has no known magic, it is searched.
     Anything,
     /// Nothing: if it has no known magic, it is ignored.
@@ -39,34 +40,44 @@ pub(super) enum Expect {
     Series,
     /// It is a single bundle.
     Bundle,
+    /// It is the single bundle in a compressed bundle of this version.
+    Inflated(u16),
     /// It is a single offload binary.
     OffloadBinary,
 }
 
 impl Expect {
     /// What an entry for this target triple holds.
-    pub(super) fn for_triple(triple: &str) -> Self {
+    pub(crate) fn for_triple(triple: &str) -> Self {
         if triple.contains("amdgcn") { Self::Code } else { Self::Recognised }
     }
 }
 
 impl<'a> Part<'a> {
-    pub(super) fn step(step: impl Into<String>, content: Content<'a>) -> Self {
+    pub(crate) fn step(step: impl Into<String>, content: Content<'a>) -> Self {
         Self { label: Label::Step(step.into()), content }
     }
 
-    pub(super) fn member(name: &[u8], content: Content<'a>) -> Self {
+    /// The same part, as an alternative for the target that `id` names.
+    pub(crate) fn entry(mut self, packing: Packing, id: String, index: usize) -> Self {
+        if let Label::Step(step) = self.label {
+            self.label = Label::Entry(step, Entry { packing, id, index, depth: 0 });
+        }
+        self
+    }
+
+    pub(crate) fn member(name: &[u8], content: Content<'a>) -> Self {
         Self { label: Label::Member(label(name)), content }
     }
 
-    pub(super) fn unreadable(cause: String) -> Self {
+    pub(crate) fn unreadable(cause: String) -> Self {
         Self { label: Label::None, content: Content::Unreadable(cause) }
     }
 }
 
 impl<'a> Content<'a> {
     /// The bytes that an entry of `container` points at.
-    pub(super) fn within(container: &'a [u8], offset: u64, size: u64, expect: Expect) -> Self {
+    pub(crate) fn within(container: &'a [u8], offset: u64, size: u64, expect: Expect) -> Self {
         match slice(container, offset, size) {
             Some(bytes) => Self::Plain(bytes, expect),
             None => Self::Unreadable(format!(
@@ -78,7 +89,7 @@ impl<'a> Content<'a> {
 }
 
 /// Parts that share bytes would let a small file ask for any amount of work.
-pub(super) fn without_overlap<'a>(
+pub(crate) fn without_overlap<'a>(
     parts: Vec<Part<'a>>,
     container: &[u8],
 ) -> Result<Vec<Part<'a>>, String> {
@@ -93,23 +104,23 @@ pub(super) fn without_overlap<'a>(
     Ok(parts)
 }
 
-pub(super) fn label(name: &[u8]) -> String {
+pub(crate) fn label(name: &[u8]) -> String {
     String::from_utf8_lossy(&name[..name.len().min(MAX_LABEL)]).into_owned()
 }
 
 /// The NUL-terminated name at an offset.
-pub(super) fn label_at(bytes: &[u8], offset: u64) -> Option<String> {
+pub(crate) fn label_at(bytes: &[u8], offset: u64) -> Option<String> {
     let rest = bytes.get(usize::try_from(offset).ok()?..)?;
     let rest = &rest[..rest.len().min(MAX_LABEL)];
     Some(label(&rest[..memchr::memchr(0, rest).unwrap_or(rest.len())]))
 }
 
-pub(super) fn slice(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
+pub(crate) fn slice(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
     bytes.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(size).ok()?)
 }
 
 /// The little-endian number of `width` bytes at an offset.
-pub(super) fn number(bytes: &[u8], offset: u64, width: u64) -> Option<u64> {
+pub(crate) fn number(bytes: &[u8], offset: u64, width: u64) -> Option<u64> {
     let field = slice(bytes, offset, width)?;
     Some(field.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
 }

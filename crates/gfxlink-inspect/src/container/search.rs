@@ -20,7 +20,7 @@ fn at<'a>(offset: usize, content: Content<'a>) -> Part<'a> {
 
 /// The items of a series. Compressed data can contain any magic, so each item's own length leads
 /// to the next; a magic is searched for only to recover from damage.
-pub(super) fn series<'a>(bytes: &'a [u8], inflater: &Inflater) -> Vec<Part<'a>> {
+pub(crate) fn series<'a>(bytes: &'a [u8], inflater: &Inflater) -> Vec<Part<'a>> {
     let mut parts = Vec::new();
     let (mut offset, mut damaged) = (0, 0);
     while let Some(zeros) = bytes[offset..].iter().position(|&byte| byte != 0) {
@@ -49,10 +49,14 @@ fn starts_item(bytes: &[u8]) -> bool {
         || (bytes.starts_with(compressed::MAGIC) && compressed::is_plausible(bytes))
 }
 
-fn item<'a>(bytes: &'a [u8], inflater: &Inflater) -> Result<(Content<'a>, usize), String> {
+/// The item at the start of `bytes`, and its length.
+pub(crate) fn item<'a>(
+    bytes: &'a [u8],
+    inflater: &Inflater,
+) -> Result<(Content<'a>, usize), String> {
     let (length, expect) = if bytes.starts_with(compressed::MAGIC) {
         let (packed, length) = compressed::read(bytes, Some(inflater))?;
-        return Ok((Content::Packed(packed, Expect::Bundle), length));
+        return Ok((Content::Packed(packed, Expect::Inflated(compressed::version(bytes))), length));
     } else if bytes.starts_with(bundle::MAGIC) {
         (bundle::extent(bytes)?, Expect::Bundle)
     } else if bytes.starts_with(offload::MAGIC) {
@@ -68,7 +72,7 @@ fn item<'a>(bytes: &'a [u8], inflater: &Inflater) -> Result<(Content<'a>, usize)
 
 /// The code objects and compressed bundles in data of any kind. A magic can be an instruction's
 /// operand, so one without a whole header behind it is passed over in silence.
-pub(super) fn embedded(bytes: &[u8]) -> Vec<Part<'_>> {
+pub(crate) fn embedded(bytes: &[u8]) -> Vec<Part<'_>> {
     let hits = |magic| memmem::find_iter(bytes, magic);
     let mut starts: Vec<_> = hits(ELF_MAGIC).chain(hits(compressed::MAGIC)).collect();
     starts.sort_unstable();
@@ -99,7 +103,7 @@ fn hit(bytes: &[u8]) -> Option<(Content<'_>, usize)> {
     }
     let is_compressed = bytes.starts_with(compressed::MAGIC) && compressed::is_plausible(bytes);
     let (packed, length) = is_compressed.then(|| compressed::read(bytes, None))?.ok()?;
-    Some((Content::Packed(packed, Expect::Bundle), length))
+    Some((Content::Packed(packed, Expect::Inflated(compressed::version(bytes))), length))
 }
 
 /// A program that writes code objects may keep a blank header, which has no section table.

@@ -6,13 +6,13 @@ use rayon::prelude::*;
 use super::format::Format;
 use super::inflate::{Inflater, Packed};
 use super::part::{self, Content, Expect, Part};
-use super::{Found, Options, Place, Skipped, View, is_recognised};
+use super::{Found, Options, Packing, Place, Skipped, View, is_recognised};
 use super::{archive, bundle, host, kpack, offload, search, zip};
 
 /// A wheel around an archive of objects with compressed bundles is seven levels deep.
 const MAX_DEPTH: usize = 16;
 /// Parts that inflate to more than this are taken one at a time, whatever the number of cores.
-const LARGE_PART: u64 = 256 << 20;
+pub(crate) const LARGE_PART: u64 = 256 << 20;
 /// Smaller parts share their pages with their neighbours.
 pub(super) const WORTH_A_VIEW: usize = 64 << 10;
 /// The OS ABIs of old Mesa, PAL and Mesa. Any other that is not HSA's is damage.
@@ -60,7 +60,8 @@ impl<'w, T: Send> Walker<'w, T> {
     fn bytes(&self, bytes: &[u8], expect: Expect, level: Level) -> Findings<T> {
         let parts = match (expect, Format::of(bytes)) {
             (Expect::Embedded, _) | (Expect::Anything, None) => Ok(search::embedded(bytes)),
-            (Expect::Bundle, _) => bundle::parts(bytes),
+            (Expect::Bundle, _) => bundle::parts(bytes, Packing::Bundle),
+            (Expect::Inflated(version), _) => bundle::parts(bytes, Packing::Compressed(version)),
             (Expect::OffloadBinary, _) => offload::parts(bytes),
             (Expect::Series, _) | (_, Some(Format::Series)) => {
                 Ok(search::series(bytes, &self.inflater))
