@@ -5,6 +5,7 @@ mod harness;
 mod kernels;
 mod link;
 mod metadata;
+mod prune;
 
 use clap::{Parser, Subcommand};
 
@@ -27,6 +28,8 @@ enum Benchmark {
     Link(link::Args),
     /// `gfxlink meta` on version 2 code objects, beside LLVM's YAML parser
     Metadata(metadata::Args),
+    /// `gfxlink prune` beside cp
+    Prune(prune::Args),
     #[command(hide = true)]
     LinkFloor(link::floor::Args),
 }
@@ -38,6 +41,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Kernels(args) => kernels::run(&harness, &args),
         Benchmark::Link(args) => link::run(&harness, &args),
         Benchmark::Metadata(args) => metadata::run(&harness, &args),
+        Benchmark::Prune(args) => prune::run(&harness, &args),
         Benchmark::LinkFloor(args) => link::floor::run(&args),
     }
 }

@@ -28,7 +28,7 @@ enum Command {
     Kernels(commands::kernels::Args),
     /// Show the calls that set each of a kernel's resources, and its LDS map
     Why(commands::why::Args),
-    /// Find kernels that fail or corrupt memory at run time; enforce budgets
+    /// Find kernels that fail or corrupt memory at run time, or lack code for a GPU; enforce budgets
     Check(commands::check::Args),
     /// Compare the kernels of two builds, the worst regression first
     Diff(commands::diff::Args),
@@ -36,6 +36,8 @@ enum Command {
     Report(commands::report::Args),
     /// Write the code objects inside a binary to a folder
     Extract(commands::extract::Args),
+    /// Write a binary or wheel again without the code for other GPUs
+    Prune(commands::prune::Args),
     /// Print the per-function records of objects as `.amdgpu_info` blocks
     Info(commands::info::Args),
     /// Check, print or convert kernel metadata of any generation
@@ -60,6 +62,7 @@ fn run(command: Command) -> Outcome {
         Command::Diff(args) => commands::diff::run(args),
         Command::Kernels(args) => commands::kernels::run(args),
         Command::Extract(args) => commands::extract::run(args),
+        Command::Prune(args) => commands::prune::run(args),
         Command::Info(args) => commands::info::run(args),
         Command::Meta(args) => commands::meta::run(args),
         Command::Asm(args) => commands::asm::run(args),

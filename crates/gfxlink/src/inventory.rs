@@ -1,13 +1,16 @@
 //! The kernels of the files on a command line, filtered and ordered.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::info;
 use gfxlink_abi::names::demangle;
+use gfxlink_abi::target::Processor;
 use gfxlink_inspect::kernel::{self, Kernel};
+use gfxlink_inspect::launch::{Launch, Obstacle};
 use gfxlink_inspect::pattern::{NamePattern, without_signature};
 use serde::Serialize;
 
@@ -52,37 +55,97 @@ impl Filter {
     }
 }
 
+/// The flags that describe a launch.
+#[derive(clap::Args)]
+pub(crate) struct LaunchFlags {
+    /// Give the occupancy for a launch with this many work-items in a workgroup: 256 or 16x16
+    #[arg(long, value_name = "N", value_parser = workgroup_size)]
+    workgroup: Option<u32>,
+    /// Give the occupancy for a launch that adds this much LDS: 4096 or 4KiB
+    #[arg(long, value_name = "BYTES", value_parser = lds_size)]
+    dynamic_lds: Option<u32>,
+}
+
+impl LaunchFlags {
+    pub(crate) fn launch(&self) -> Launch {
+        Launch::new(self.workgroup, self.dynamic_lds.unwrap_or(0))
+    }
+}
+
+fn workgroup_size(text: &str) -> Result<u32, String> {
+    let most = Processor::MAX_WORKGROUP_SIZE;
+    let size = (text.split(['x', 'X', ',']))
+        .try_fold(1, |size: u32, side| size.checked_mul(side.trim().parse().ok()?));
+    let size = size.filter(|size| (1..=most).contains(size));
+    size.ok_or_else(|| format!("a workgroup has from 1 to {most} work-items"))
+}
+
+/// Nobody counts LDS in thousands, so `4K` is 4096 too.
+fn lds_size(text: &str) -> Result<u32, String> {
+    let size = parse_size::Config::new().with_binary().parse_size(text.trim());
+    size.map_err(|error| error.to_string())?.try_into().map_err(|_| "it is too large".into())
+}
+
+/// The chosen kernels of one code object, and its size.
+pub(crate) struct Listed {
+    kernels: Vec<Kernel>,
+    bytes: usize,
+}
+
+/// What the code objects for one target take, uncompressed.
+#[derive(Serialize)]
+pub(crate) struct Share<'a> {
+    pub(crate) target: &'a str,
+    pub(crate) code_objects: usize,
+    pub(crate) bytes: usize,
+}
+
 #[derive(Clone, Copy, Serialize)]
 pub(crate) struct Row<'a> {
     #[serde(flatten)]
     pub(crate) origin: &'a Origin,
     #[serde(flatten)]
     pub(crate) kernel: &'a Kernel,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cannot_launch: Option<Obstacle>,
 }
 
-pub(crate) fn read(paths: &[PathBuf], filter: &Filter) -> Scan<Vec<Kernel>> {
+pub(crate) fn read(paths: &[PathBuf], filter: &Filter, launch: Launch) -> Scan<Listed> {
     let awaits_link = AtomicBool::new(false);
     let scan = binaries::scan(paths, &filter.selection, |object| {
         let has_records = !object.is_linked() && object.section_named(info::SECTION).is_some();
         awaits_link.fetch_or(has_records, Ordering::Relaxed);
-        filter.kernels(object)
+        let mut kernels = launch.kernels(object)?;
+        kernels.retain(|kernel| filter.includes(kernel));
+        Ok(Listed { kernels, bytes: object.bytes().len() })
     });
     if awaits_link.into_inner() {
         terminal::note(
             "a kernel that is not linked yet counts only its own body; `gfxlink why` adds its calls",
         );
     }
-    if !scan.found.is_empty() && scan.found.iter().all(|(_, kernels)| kernels.is_empty()) {
+    if !scan.found.is_empty() && scan.found.iter().all(|(_, it)| it.kernels.is_empty()) {
         filter.explain_emptiness();
     }
     scan
 }
 
-pub(crate) fn rows(scan: &Scan<Vec<Kernel>>) -> Vec<Row<'_>> {
-    let groups = scan.found.iter();
-    groups
-        .flat_map(|(origin, kernels)| kernels.iter().map(move |kernel| Row { origin, kernel }))
-        .collect()
+pub(crate) fn rows(scan: &Scan<Listed>, launch: Launch) -> Vec<Row<'_>> {
+    let rows = scan.found.iter().flat_map(|(origin, listed)| {
+        let row = move |kernel| Row { origin, kernel, cannot_launch: launch.obstacle(kernel) };
+        listed.kernels.iter().map(row)
+    });
+    rows.collect()
+}
+
+pub(crate) fn shares(scan: &Scan<Listed>) -> Vec<Share<'_>> {
+    let mut shares = BTreeMap::new();
+    for (Origin { target, .. }, listed) in &scan.found {
+        let share = shares.entry(target).or_insert(Share { target, code_objects: 0, bytes: 0 });
+        share.code_objects += 1;
+        share.bytes += listed.bytes;
+    }
+    shares.into_values().collect()
 }
 
 /// An order of kernels. Counts go from high to low, and occupancy from low to high.

@@ -9,16 +9,17 @@ use std::path::{Path, PathBuf};
 
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_inspect::container::{self, Found, Options, View};
+use gfxlink_inspect::device::Sighting;
 use gfxlink_inspect::kernel::target_name;
 use gfxlink_inspect::pattern::TargetPattern;
 
 pub(crate) use files::protect_inputs;
 pub(crate) use origin::Origin;
+pub(crate) use progress::Progress;
 
 use crate::failure::{Failure, Outcome};
 use crate::input::{self, Contents};
 use crate::{terminal, words};
-use progress::Progress;
 
 /// A file with more unreadable parts than this gets a count for the rest.
 const MAX_ERRORS_SHOWN: usize = 20;
@@ -56,6 +57,8 @@ pub(crate) struct Scan<T> {
     pub(crate) found: Vec<(Origin, T)>,
     /// Something was unreadable or nothing was found, and that has been reported.
     pub(crate) failed: bool,
+    /// For [`Purpose::Devices`], all that the files hold. Code is known by its index in `found`.
+    pub(crate) sightings: Vec<Sighting>,
 }
 
 impl<T> Scan<T> {
@@ -63,6 +66,15 @@ impl<T> Scan<T> {
     pub(crate) fn outcome(&self) -> Outcome {
         if self.failed { Err(Failure::Reported) } else { Ok(()) }
     }
+}
+
+/// What a scan is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// Reading machine code: it is an error if there is none.
+    Kernels,
+    /// Telling what a GPU would be given, which may be SPIR-V or bitcode.
+    Devices,
 }
 
 /// The outcome of a command that CI relies on: a closed pipe does not turn a failure into success.
@@ -80,23 +92,24 @@ pub(crate) fn scan<T: Send>(
     selection: &Selection,
     visit: impl Fn(&CodeObject) -> Result<T, String> + Sync,
 ) -> Scan<T> {
-    scan_with_others(paths, selection, &|_| {}, visit)
+    scan_with_others(paths, selection, Purpose::Kernels, &|_| {}, visit)
 }
 
 /// As [`scan`], and shows `pass_over` the code objects that are not selected.
 pub(crate) fn scan_with_others<T: Send>(
     paths: &[PathBuf],
     selection: &Selection,
+    purpose: Purpose,
     pass_over: &(dyn Fn(&CodeObject) + Sync),
     visit: impl Fn(&CodeObject) -> Result<T, String> + Sync,
 ) -> Scan<T> {
-    let mut scanner = Scanner { pass_over, ..Scanner::new(selection, &visit) };
+    let mut scanner = Scanner { purpose, pass_over, ..Scanner::new(selection, &visit) };
     for path in paths {
         let mut is_empty = true;
         for file in files::expand(path) {
             match file.and_then(|file| Ok((input::open(&file)?, file))) {
                 Ok((contents, file)) if file == *path || container::is_recognised(&contents) => {
-                    is_empty &= !scanner.add_file(&file, &contents);
+                    is_empty &= !scanner.add_file(&file, &contents, file == *path);
                 }
                 Ok(_) => {}
                 Err(failure) => {
@@ -118,10 +131,18 @@ pub(crate) fn scan_contents<T: Send>(
     visit: impl Fn(&CodeObject) -> Result<T, String> + Sync,
 ) -> Scan<T> {
     let mut scanner = Scanner::new(selection, &visit);
-    if !scanner.add_file(path, contents) {
+    if !scanner.add_file(path, contents, true) {
         scanner.remarks.push(no_code(path));
     }
     scanner.finish()
+}
+
+/// Another view of a mapped file, for [`Options::reopen`].
+pub(crate) fn reopen(path: &Path, contents: &Contents) -> Option<View> {
+    match contents {
+        Contents::Mapped(..) => Some(Box::new(input::open(path).ok()?)),
+        Contents::Read(_) => None,
+    }
 }
 
 fn no_code(path: &Path) -> String {
@@ -131,6 +152,7 @@ fn no_code(path: &Path) -> String {
 struct Scanner<'a, T> {
     selection: &'a Selection,
     visit: &'a (dyn Fn(&CodeObject) -> Result<T, String> + Sync),
+    purpose: Purpose,
     pass_over: &'a (dyn Fn(&CodeObject) + Sync),
     progress: Progress,
     scan: Scan<T>,
@@ -144,11 +166,12 @@ impl<'a, T: Send> Scanner<'a, T> {
         selection: &'a Selection,
         visit: &'a (dyn Fn(&CodeObject) -> Result<T, String> + Sync),
     ) -> Self {
-        let scan = Scan { found: Vec::new(), failed: false };
+        let scan = Scan { found: Vec::new(), failed: false, sightings: Vec::new() };
         let (other_targets, remarks) = Default::default();
         Self {
             selection,
             visit,
+            purpose: Purpose::Kernels,
             pass_over: &|_| {},
             progress: Progress::new(),
             scan,
@@ -163,15 +186,12 @@ impl<'a, T: Send> Scanner<'a, T> {
     }
 
     /// Whether anything is found in the file or said of it.
-    fn add_file(&mut self, path: &Path, contents: &Contents) -> bool {
+    fn add_file(&mut self, path: &Path, contents: &Contents, is_named: bool) -> bool {
         if contents.is_empty() {
             self.remarks.push(format!("{}: it is empty", path.display()));
             return true;
         }
-        let reopen = || match contents {
-            Contents::Mapped(..) => Some(Box::new(input::open(path).ok()?) as View),
-            Contents::Read(_) => None,
-        };
+        let reopen = || reopen(path, contents);
         let mut options = self.selection.options();
         options.reopen = &reopen;
         let Self { selection, visit, pass_over, ref progress, .. } = *self;
@@ -189,6 +209,16 @@ impl<'a, T: Send> Scanner<'a, T> {
         let (mut has_code, mut errors, mut skipped) = (false, 0, BTreeSet::new());
         for (place, found) in findings {
             has_code |= matches!(found, Found::Code(_));
+            if self.purpose == Purpose::Devices {
+                let (file, index) = (path.display().to_string(), self.scan.found.len());
+                let found = match &found {
+                    Found::Code((_, value)) => value.as_ref().map(|_| Found::Code(index)),
+                    Found::Skipped(what) => Some(Found::Skipped(what.clone())),
+                    Found::Unreadable(cause) => Some(Found::Unreadable(cause.clone())),
+                };
+                let sighting = |found| Sighting { file, is_named, place: place.clone(), found };
+                self.scan.sightings.extend(found.map(sighting));
+            }
             match found {
                 Found::Code((target, Some(value))) => {
                     self.scan.found.push((Origin::new(path, &place, target), value));
@@ -221,8 +251,10 @@ impl<'a, T: Send> Scanner<'a, T> {
                 (words::list(&self.selection.targets), words::list(self.other_targets));
             self.remarks.push(format!("no code for {wanted}; there is code for {others}"));
         }
-        self.scan.failed |= self.scan.found.is_empty();
-        let say = if self.scan.found.is_empty() { terminal::error } else { terminal::note };
+        let has_entries = self.scan.sightings.iter().any(|it| it.place.entry.is_some());
+        let is_empty = self.scan.found.is_empty() && !has_entries;
+        self.scan.failed |= is_empty;
+        let say = if is_empty { terminal::error } else { terminal::note };
         self.remarks.into_iter().for_each(say);
         self.scan
     }

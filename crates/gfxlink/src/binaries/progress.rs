@@ -7,19 +7,19 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 const QUIET_TIME: Duration = Duration::from_secs(1);
 
-pub(super) struct Progress {
+pub(crate) struct Progress {
     bar: ProgressBar,
     shown: Once,
 }
 
 impl Progress {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let style = ProgressStyle::with_template("{spinner} {pos} code objects read");
         let bar = ProgressBar::hidden().with_style(style.expect("the template is well formed"));
         Self { bar: bar.with_finish(ProgressFinish::AndClear), shown: Once::new() }
     }
 
-    pub(super) fn advance(&self) {
+    pub(crate) fn advance(&self) {
         if self.bar.elapsed() > QUIET_TIME {
             self.shown.call_once(|| self.bar.set_draw_target(ProgressDrawTarget::stderr()));
         }
@@ -27,7 +27,7 @@ impl Progress {
     }
 
     /// Clears the count while something else is printed.
-    pub(super) fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
+    pub(crate) fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
         self.bar.suspend(print)
     }
 }

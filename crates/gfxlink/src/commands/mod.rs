@@ -10,6 +10,7 @@ pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod extract;
 pub(crate) mod kernels;
+pub(crate) mod prune;
 pub(crate) mod report;
 pub(crate) mod why;
 

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use gfxlink_abi::names::demangle;
+use gfxlink_inspect::launch::Launch;
 
 use crate::inventory::Row;
 use crate::{terminal, words};
@@ -33,6 +34,8 @@ const COLUMNS: &[Column] = &[
     ("next_step", |row| text(&optional(row.kernel.next_step))),
 ];
 
+const LAUNCH_COLUMN: Column = ("cannot_launch", |row| text(&optional(row.cannot_launch)));
+
 fn optional(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
@@ -45,11 +48,12 @@ fn text(value: &str) -> String {
     format!("\"{guard}{}\"", value.replace('"', "\"\""))
 }
 
-pub(super) fn write(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
-    let titles: Vec<_> = COLUMNS.iter().map(|&(title, _)| title).collect();
+pub(super) fn write(out: &mut impl Write, rows: &[Row], launch: Launch) -> io::Result<()> {
+    let columns = || COLUMNS.iter().chain((!launch.is_unspecified()).then_some(&LAUNCH_COLUMN));
+    let titles: Vec<_> = columns().map(|&(title, _)| title).collect();
     writeln!(out, "{}", titles.join(","))?;
     rows.iter().try_for_each(|row| {
-        let cells: Vec<_> = COLUMNS.iter().map(|(_, cell)| cell(row)).collect();
+        let cells: Vec<_> = columns().map(|(_, cell)| cell(row)).collect();
         writeln!(out, "{}", cells.join(","))
     })
 }

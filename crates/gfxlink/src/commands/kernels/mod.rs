@@ -6,10 +6,11 @@ mod text;
 use std::io::Write;
 use std::path::PathBuf;
 
+use gfxlink_inspect::launch::Launch;
 use serde::Serialize;
 
 use crate::failure::Outcome;
-use crate::inventory::{self, Filter, Order, Row};
+use crate::inventory::{self, Filter, LaunchFlags, Order, Row, Share};
 use crate::{json, table, terminal};
 
 /// A table of more kernels than this becomes a summary and the first few.
@@ -23,6 +24,8 @@ pub(crate) struct Args {
     files: Vec<PathBuf>,
     #[command(flatten)]
     filter: Filter,
+    #[command(flatten)]
+    launch: LaunchFlags,
     /// The order of the rows [default: worst for a table or with --limit, else file]
     #[arg(long, value_name = "KEY")]
     sort: Option<Order>,
@@ -48,12 +51,16 @@ pub(crate) struct Args {
 
 #[derive(Serialize)]
 struct Listing<'a> {
+    #[serde(skip_serializing_if = "Launch::is_unspecified")]
+    launch: Launch,
+    targets: Vec<Share<'a>>,
     kernels: &'a [Row<'a>],
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
-    let scan = inventory::read(&args.files, &args.filter);
-    let mut rows = inventory::rows(&scan);
+    let launch = args.launch.launch();
+    let scan = inventory::read(&args.files, &args.filter, launch);
+    let mut rows = inventory::rows(&scan, launch);
     let is_table = !args.json && !args.csv;
     let default = if is_table || args.limit.is_some() { Order::Worst } else { Order::File };
     let order = args.sort.unwrap_or(default);
@@ -66,15 +73,20 @@ pub(crate) fn run(args: Args) -> Outcome {
     let shown = &rows[..limit.unwrap_or(usize::MAX).min(rows.len())];
 
     if args.json {
-        json::print(&Listing { kernels: shown })?;
+        json::print(&Listing { launch, targets: inventory::shares(&scan), kernels: shown })?;
         return scan.outcome();
     }
     let mut out = terminal::stdout();
     if args.csv {
-        csv::write(&mut out, shown)?;
+        csv::write(&mut out, shown, launch)?;
     } else {
         let width = if args.wide { usize::MAX } else { table::width() };
+        if !launch.is_unspecified() && !rows.is_empty() {
+            writeln!(out, "For a launch with {launch}:\n")?;
+        }
         if is_flood && args.limit.is_none() {
+            text::sizes(&inventory::shares(&scan)).print_within(&mut out, width)?;
+            writeln!(out)?;
             text::summary(&rows).print_within(&mut out, width)?;
             writeln!(out)?;
         }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_inspect::kernel::{Kernel, kernels};
+use gfxlink_inspect::launch::Launch;
 use gfxlink_inspect::source::function_lines;
 use gfxlink_linker::{Analysis, Cause, Input, Severity};
 
@@ -36,7 +37,7 @@ fn explain_link(args: &Args, job: &Job) -> Outcome<(Choice, Option<Answer>)> {
             return Ok(());
         };
         let position = names().position(|other| other == name).expect("it was chosen from these");
-        found = Some(answer(analysis, inputs, position)?);
+        found = Some(answer(analysis, inputs, position, args.launch.launch())?);
         let report = analysis.report();
         if let Some(first) = report.diagnostics().iter().find(|it| it.severity == Severity::Error) {
             let errors = words::count(report.count(Severity::Error), "error");
@@ -56,7 +57,12 @@ fn explain_link(args: &Args, job: &Job) -> Outcome<(Choice, Option<Answer>)> {
     Ok((choice.ok_or(Failure::Reported)?, found))
 }
 
-fn answer(analysis: &Analysis, inputs: &[Input], position: usize) -> Outcome<Answer> {
+fn answer(
+    analysis: &Analysis,
+    inputs: &[Input],
+    position: usize,
+    launch: Launch,
+) -> Outcome<Answer> {
     let linked = &analysis.kernels()[position];
     let home = &inputs[linked.input];
     let path = Path::new(home.name());
@@ -72,10 +78,12 @@ fn answer(analysis: &Analysis, inputs: &[Input], position: usize) -> Outcome<Ans
         kernel.dynamic_stack = Some(linked.dynamic_stack);
         kernel.workgroup_max = kernel.workgroup_max.min(Some(linked.max_workgroup_size));
     });
-    let mut why = analysis.explainer().explain(position).map(|it| Story::new(&kernel, it));
+    let (launched, kernel) = (launch.folded_into(&kernel), launch.rate(kernel));
+    let mut why = analysis.explainer().explain(position).map(|it| Story::new(&launched, it));
     why.iter_mut().for_each(|story| add_lines(story, inputs));
     Ok(Answer {
         origin: Origin::whole_file(path),
+        cannot_launch: launch.obstacle(&kernel),
         kernel,
         why,
         vgpr_budget: Some(linked.vgpr_budget),

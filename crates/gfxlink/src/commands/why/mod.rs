@@ -8,11 +8,13 @@ mod text;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use gfxlink_inspect::kernel::{Kernel, kernels};
+use gfxlink_inspect::kernel::Kernel;
+use gfxlink_inspect::launch::{Launch, Obstacle};
 use serde::Serialize;
 
 use crate::binaries::{self, Origin, Selection};
 use crate::failure::{Failure, Outcome};
+use crate::inventory::LaunchFlags;
 use crate::story::{self, Story};
 use crate::{json, terminal};
 use choice::Choice;
@@ -26,6 +28,8 @@ pub(crate) struct Args {
     files: Vec<PathBuf>,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    launch: LaunchFlags,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -41,6 +45,8 @@ struct Answer {
     origin: Origin,
     #[serde(flatten)]
     kernel: Kernel,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cannot_launch: Option<Obstacle>,
     /// Absent if the file has no record.
     why: Option<Story>,
     /// For a link's inputs: the most vector registers with which the kernel can launch.
@@ -53,21 +59,26 @@ struct Answer {
 
 #[derive(Serialize)]
 struct Answers<'a> {
+    #[serde(skip_serializing_if = "Launch::is_unspecified")]
+    launch: Launch,
     kernels: &'a [Answer],
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
-    let print = |kernels: &[Answer]| {
-        if args.json { json::print(&Answers { kernels }) } else { text::print(kernels) }
+    let launch = args.launch.launch();
+    let print = |kernels: &[Answer]| match args.json {
+        true => json::print(&Answers { launch, kernels }),
+        false => text::print(kernels, launch),
     };
     if let Some(jobs) = jobs::find(&args)? {
         return print(&inputs::explain(&args, &jobs)?);
     }
     let scan = binaries::scan(&args.files, &args.selection, |object| {
-        let mut kernels = kernels(object)?;
+        let mut kernels = launch.kernels(object)?;
         let choice = Choice::new(&args.kernel, kernels.iter().map(|kernel| &*kernel.name));
         kernels.retain(|kernel| choice.only() == Some(&kernel.name));
-        let stories = match &kernels.iter().collect::<Vec<_>>()[..] {
+        let launched: Vec<_> = kernels.iter().map(|kernel| launch.folded_into(kernel)).collect();
+        let stories = match &launched.iter().collect::<Vec<_>>()[..] {
             [] => Ok(Vec::new()),
             chosen => story::of_code_object(object, chosen),
         };
@@ -87,8 +98,9 @@ pub(crate) fn run(args: Args) -> Outcome {
             });
             let mut stories = stories.into_iter();
             answers.extend(kernels.into_iter().map(|kernel| {
-                let why = stories.next().flatten();
-                Answer { origin: origin.clone(), kernel, why, vgpr_budget: None, refused: None }
+                let (why, cannot_launch) = (stories.next().flatten(), launch.obstacle(&kernel));
+                let origin = origin.clone();
+                Answer { origin, kernel, cannot_launch, why, vgpr_budget: None, refused: None }
             }));
         }
     }

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use gfxlink_inspect::kernel::Kernel;
+use gfxlink_inspect::launch::Launch;
 
 use super::Answer;
 use crate::failure::Outcome;
@@ -10,13 +11,13 @@ use crate::story::Section;
 use crate::table::{self, Column, Table};
 use crate::{terminal, words};
 
-pub(super) fn print(answers: &[Answer]) -> Outcome {
+pub(super) fn print(answers: &[Answer], launch: Launch) -> Outcome {
     let mut out = terminal::stdout();
     for (index, answer) in answers.iter().enumerate() {
         if index > 0 {
             writeln!(out, "\n")?;
         }
-        heading(&mut out, answer)?;
+        heading(&mut out, answer, launch)?;
         for section in answer.why.iter().flat_map(|story| story.sections(&answer.kernel)) {
             write_section(&mut out, &section)?;
         }
@@ -26,7 +27,8 @@ pub(super) fn print(answers: &[Answer]) -> Outcome {
 
 fn heading(
     out: &mut impl Write,
-    Answer { origin, kernel, vgpr_budget, .. }: &Answer,
+    Answer { origin, kernel, vgpr_budget, cannot_launch, .. }: &Answer,
+    launch: Launch,
 ) -> io::Result<()> {
     let Kernel { target, vgprs, agprs, sgprs, lds, scratch, .. } = kernel;
     sentence(
@@ -44,6 +46,12 @@ fn heading(
         "  ",
         &format!("{registers}; {lds} bytes of LDS, {scratch}{dynamic} of scratch."),
     )?;
+    if !launch.is_unspecified() {
+        sentence(out, "  ", &format!("For a launch with {launch}:"))?;
+    }
+    if let Some(obstacle) = cannot_launch {
+        return sentence(out, "  ", &format!("It cannot launch: {obstacle}."));
+    }
     if let Some((waves, most)) = kernel.occupancy.zip(kernel.max_occupancy) {
         let limit = match &kernel.limited_by[..] {
             [] => String::new(),
@@ -52,9 +60,8 @@ fn heading(
         let step = kernel.next_step.map(|step| format!(": {step}")).unwrap_or_default();
         sentence(out, "  ", &format!("{waves} of {most} waves{limit}{step}."))?;
     }
-    if let Some((budget, size)) =
-        vgpr_budget.filter(|budget| budget < vgprs).zip(kernel.workgroup_max)
-    {
+    let largest = kernel.workgroup_max.filter(|_| launch.workgroup.is_none());
+    if let Some((budget, size)) = vgpr_budget.filter(|budget| budget < vgprs).zip(largest) {
         sentence(
             out,
             "  ",
