@@ -1,4 +1,4 @@
-//! LLVM IR text, summarised and rewritten.
+//! LLVM IR text, indexed, planned and sliced.
 
 #![no_main]
 

@@ -3,10 +3,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gfxlink_abi::names::demangle;
+use gfxlink_linker::Report;
 
-const INSTALL: &str = "install clang 23 or later (the package is `clang-23` in Debian and \
-                       conda-forge), and build with it or name it with --clang=PATH";
+use crate::toolchain::Finished;
+
+const INSTALL: &str = "install clang and lld 19 or later, and build with that clang or name it \
+                       with --clang=PATH";
 
 /// Why bitcode could not be compiled.
 #[derive(Debug, thiserror::Error)]
@@ -15,17 +17,12 @@ pub enum Error {
     /// No clang called this process, and none is on `PATH`.
     #[error("bitcode needs a compiler, and no clang is on PATH: {INSTALL}")]
     NoCompiler,
-    /// The clang cannot compile the files of a program one by one.
-    #[error("{} ({version}) lacks AMDGPU object linking: {INSTALL}", .path.display())]
-    OldCompiler {
-        /// The compiler.
-        path: PathBuf,
-        /// The first line of its `--version`.
-        version: String,
-    },
     /// The program named as the compiler is something else.
     #[error("{} is not clang: {INSTALL}", .0.display())]
     NotClang(PathBuf),
+    /// The program named as `ld.lld` is something else.
+    #[error("{} is not LLVM's ld.lld: name the one that belongs to clang with --lld=PATH", .0.display())]
+    NotLld(PathBuf),
     /// A program could not be started, or a temporary file could not be used.
     #[error("cannot {action} {}: {cause}", .path.display())]
     Io {
@@ -36,15 +33,25 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
-    /// The compiler rejected a file, or crashed.
+    /// The compiler rejected a file or a unit.
     #[error("{file}: the compiler failed ({status})\n{diagnostics}")]
     Compiler {
-        /// The source's name where it is known, else the input's.
+        /// The file or the unit.
         file: String,
         /// How the compiler ended.
         status: String,
         /// What it printed.
         diagnostics: String,
+    },
+    /// The compiler was killed or crashed, or its launcher failed, and did so again when tried anew.
+    #[error("{unit}: the compiler did not finish ({status})\n{output}")]
+    Killed {
+        /// What it was working on.
+        unit: String,
+        /// How it ended.
+        status: String,
+        /// What it printed.
+        output: String,
     },
     /// An input is damaged, or is no code for this link's GPU.
     #[error("{file}: {cause}")]
@@ -57,16 +64,9 @@ pub enum Error {
     /// Neither the options nor the inputs name a processor.
     #[error("the bitcode names no processor: add -plugin-opt=mcpu=NAME")]
     NoProcessor,
-    /// Two files define one symbol, and neither weakly.
-    #[error("duplicate symbol `{}`: defined in {first} and in {second}", demangle(.symbol))]
-    Duplicate {
-        /// The mangled name.
-        symbol: String,
-        /// One file.
-        first: String,
-        /// The other.
-        second: String,
-    },
+    /// The files make no program: an object is damaged, or two files define one symbol.
+    #[error(transparent)]
+    Refused(Report),
     /// The program can only be compiled whole, and the options forbid that.
     #[error("{0}, which needs the program compiled whole: leave out --whole-program=never")]
     NeedsWholeProgram(String),
@@ -78,6 +78,19 @@ pub enum Error {
 impl Error {
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { action, path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn compiler(file: &str, done: Finished) -> Self {
+        if done.status.code().is_none() {
+            return Self::killed(file, done);
+        }
+        let diagnostics = done.output.trim_end().into();
+        Self::Compiler { file: file.into(), status: done.status.to_string(), diagnostics }
+    }
+
+    pub(crate) fn killed(unit: &str, done: Finished) -> Self {
+        let output = done.output.trim_end().into();
+        Self::Killed { unit: unit.into(), status: done.status.to_string(), output }
     }
 
     pub(crate) fn input(file: &str, cause: impl ToString) -> Self {

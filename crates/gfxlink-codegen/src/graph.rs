@@ -44,6 +44,26 @@ impl Graph {
         }
         values
     }
+
+    /// For each node, whether one of the seeds reaches it.
+    pub(crate) fn reach(&self, seeds: impl IntoIterator<Item = Node>) -> Vec<bool> {
+        self.spread(seeds.into_iter().map(|seed| ((), seed))).iter().map(Option::is_some).collect()
+    }
+
+    /// What the starts reach, each node after those that it leads to, except around a cycle.
+    pub(crate) fn postorder(&self, starts: impl IntoIterator<Item = Node>) -> Vec<Node> {
+        let (mut order, mut seen) = (Vec::new(), vec![false; self.0.len()]);
+        let mut stack: Vec<_> = starts.into_iter().map(|node| (node, false)).collect();
+        while let Some((node, is_done)) = stack.pop() {
+            if is_done {
+                order.push(node);
+            } else if !std::mem::replace(&mut seen[node], true) {
+                stack.push((node, true));
+                stack.extend(self.0[node].iter().map(|&target| (target, false)));
+            }
+        }
+        order
+    }
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
-//! Turns the LLVM bitcode in an AMD GPU link into objects, one file at a time.
+//! Turns the LLVM bitcode in an AMD GPU link into objects that hold the kernels that LTO would give.
 //!
-//! Clang does the compiling. This crate decides what is live and what each function's kernels
-//! allow it, runs the compilers side by side, and caches their results.
+//! The user's `ld.lld` does the compiling. This crate cuts the program into units at its kernels,
+//! runs the compilers side by side, and caches their results, so that an edit costs only the
+//! kernels that it touches.
 //!
 //! ```
 //! use gfxlink_codegen::{Options, compile};
@@ -19,38 +20,31 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod build;
 mod cache;
+mod compile;
 mod compiled;
-mod compiler;
 mod error;
 mod events;
-mod generating;
+mod exercise;
 mod graph;
 mod ir;
-mod jobs;
-mod jobserver;
-mod liveness;
-mod objects;
+mod key;
 mod options;
-mod planning;
-mod process;
-mod program;
-mod reading;
-mod scratch;
+mod pipeline;
+mod plan;
+mod read;
+mod resolve;
 mod session;
-mod splitting;
-mod steering;
-mod trial;
+mod slice;
+mod toolchain;
+mod verify;
 
-pub use build::compile;
-pub use cache::{Cache, CacheUsage};
+pub use cache::{Cache, CacheStatistics, CacheUsage, RemoteCache, RemoteCacheError};
 pub use compiled::{Compiled, Object};
 pub use error::Error;
 pub use events::{Event, Observer, Reason};
 #[doc(hidden)]
-pub use ir::exercise;
-pub use options::{Options, WholeProgram};
-
-/// What messages call the module that all bitcode is merged into.
-const WHOLE_PROGRAM: &str = "the whole program";
+pub use exercise::exercise;
+pub use options::{Options, Partition, WholeProgram};
+pub use pipeline::compile;
+pub use toolchain::clang_version;

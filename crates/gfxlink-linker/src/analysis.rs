@@ -93,7 +93,7 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
     program.objects.iter_mut().for_each(|object| object.records.forget_links());
     clock.lap("scan");
 
-    let roots = program.roots();
+    let roots = program.roots(inputs);
     let has_finished_kernels = finished::files_with_finished_kernels(&program, &roots);
     let pointed_to = finished::pointed_to(&program, &references, &has_finished_kernels);
     let propagate = || {

@@ -18,6 +18,8 @@ pub(crate) const PAGE: u64 = 4096;
 /// The ELF header and the five program headers.
 pub(crate) const HEADERS_SIZE: u64 = 64 + 5 * 56;
 
+pub(crate) const SIGNATURE: &str = concat!("Linker: gfxlink ", env!("CARGO_PKG_VERSION"), "\0");
+
 /// A section that the linker makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Made {
@@ -29,6 +31,8 @@ pub(crate) enum Made {
     DynamicRelocations,
     Dynamic,
     Got,
+    /// The linker's name, and then the inputs' comments.
+    Comment,
     Why,
     Symbols,
     Names,
@@ -47,6 +51,7 @@ impl Made {
             Self::DynamicRelocations => (".rela.dyn", Role::ReadOnly, 8),
             Self::Dynamic => (".dynamic", Role::Data, 8),
             Self::Got => (".got", Role::Data, 8),
+            Self::Comment => (".comment", Role::Unloaded, 1),
             Self::Why => (crate::why::SECTION, Role::Unloaded, 1),
             Self::Symbols => (".symtab", Role::Unloaded, 8),
             Self::Names => (".strtab", Role::Unloaded, 1),
@@ -178,6 +183,7 @@ impl<'a> Layout<'a> {
             let shapes = section.members.iter().map(|&(file, index)| shape(file, index));
             section.align = shapes.map(|(_, align)| align).fold(section.align, u64::max);
             layout.start(&mut section);
+            content += section.size;
             for &(file, index) in &section.members {
                 let ((size, align), number) =
                     (shape(file, index), layout.sections.len() as u16 + 1);
@@ -194,7 +200,6 @@ impl<'a> Layout<'a> {
                 // An entry of length 0 ends the frames.
                 section.size += 4;
             }
-            content += if section.made.is_some() { section.size } else { 0 };
             layout.finish(section);
         }
         if layout.end - content > limits::padding_bytes(content) {
@@ -283,8 +288,9 @@ fn too_empty(zeros: u64, limit: u64) -> Box<Diagnostic> {
 
 /// The output sections that input sections go into, in the order of their first members.
 fn gather<'a>(program: &Program<'a>) -> Vec<OutputSection<'a>> {
-    let mut sections: Vec<OutputSection<'a>> = Vec::new();
-    let (mut by_name, mut comments) = (HashMap::new(), HashSet::new());
+    let mut sections = vec![OutputSection::made(Made::Comment, SIGNATURE.len() as u64)];
+    let mut by_name: HashMap<_, _> = [((sections[0].name, sections[0].role), 0)].into();
+    let mut comments = HashSet::new();
     for (file, object) in program.objects.entries() {
         for (index, section) in (0..).zip(&object.sections).filter(|s| program.is_live(file, s.0)) {
             let is_repeat = section.name == b".comment" && !comments.insert(&section.bytes[..]);

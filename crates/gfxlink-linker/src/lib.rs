@@ -57,7 +57,7 @@ pub use input::Input;
 pub use kernels::Kernel;
 pub use options::{BuildId, IndirectCalls, Options, Strip};
 pub use report::Report;
-pub use resolve::select::{Unit, select};
+pub use resolve::bitcode;
 pub use version_script::{ScriptError, VersionScript};
 pub use write::{Image, WriteError};
 

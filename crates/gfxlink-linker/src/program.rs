@@ -2,6 +2,7 @@
 
 use gfxlink_abi::descriptor::Descriptor;
 
+use crate::Input;
 use crate::diagnostic::{Step, text};
 use crate::functions::Functions;
 use crate::ids::{FileId, Id, NodeId};
@@ -33,6 +34,7 @@ pub(crate) struct Root {
     pub(crate) node: NodeId,
     /// It has no record: its compiler or its author settled what it needs.
     pub(crate) is_finished: bool,
+    pub(crate) is_compiled_here: bool,
 }
 
 impl<'a> Program<'a> {
@@ -55,7 +57,7 @@ impl<'a> Program<'a> {
     }
 
     /// The surviving kernels, in the order of the files and of their notes.
-    pub(crate) fn roots(&self) -> Vec<Root> {
+    pub(crate) fn roots(&self, inputs: &[Input<'_>]) -> Vec<Root> {
         let of_files = self.sites.par_map(|file, sites| {
             let (mut roots, functions) = (Vec::new(), &self.functions.of_file[file]);
             if !sites.is_empty() {
@@ -64,7 +66,9 @@ impl<'a> Program<'a> {
             for (index, site) in (0..).zip(sites).filter(|(_, site)| site.survives) {
                 let function = functions.containing(site.code);
                 let is_finished = functions.list[function as usize].needs.is_none();
-                roots.push(Root { file, site: index, node: functions.node(function), is_finished });
+                let is_compiled_here = inputs[self.objects[file].input].is_compiled_here();
+                let node = functions.node(function);
+                roots.push(Root { file, site: index, node, is_finished, is_compiled_here });
             }
             roots.sort_by_key(|root| sites[root.site as usize].rank());
             roots
@@ -100,7 +104,8 @@ impl<'a> Program<'a> {
     }
 
     pub(crate) fn file_name(&self, node: NodeId) -> &'a str {
-        self.objects[self.functions.get(node).0].name
+        let (file, function) = self.functions.get(node);
+        self.objects[file].source_of(function.symbol)
     }
 
     /// A path of the call graph as people read it: without hubs, and with its middle cut out.

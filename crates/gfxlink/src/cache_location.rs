@@ -1,13 +1,15 @@
 //! Where the cache of compiled bitcode is, and how large it may grow.
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use gfxlink_codegen::Cache;
+use gfxlink_codegen::{Cache, RemoteCache};
 
 use crate::failure::{Failure, Outcome};
 
 const SIZE_VARIABLE: &str = "GFXLINK_CACHE_SIZE";
+const REMOTE_VARIABLE: &str = "GFXLINK_REMOTE_CACHE";
 
 /// An environment variable that is set and not empty.
 fn variable(name: &str) -> Option<PathBuf> {
@@ -32,4 +34,15 @@ pub(crate) fn cache(folder: Option<&Path>) -> Outcome<Option<Cache>> {
     let folder = folder.map(Path::to_owned).or_else(|| variable("GFXLINK_CACHE_DIR"));
     let folder = folder.or_else(|| user_folder("XDG_CACHE_HOME", ".cache"));
     Ok(folder.map(|folder| Cache::new(folder, limit)))
+}
+
+/// The server at this address, or none if it is empty.
+pub(crate) fn remote_cache(address: &OsStr) -> Result<Option<RemoteCache>, String> {
+    let parsed = (!address.is_empty()).then(|| address.to_string_lossy().parse::<RemoteCache>());
+    parsed.transpose().map_err(|error| error.to_string())
+}
+
+pub(crate) fn remote_cache_in_environment() -> Outcome<Option<RemoteCache>> {
+    let address = env::var_os(REMOTE_VARIABLE).unwrap_or_default();
+    remote_cache(&address).map_err(|error| Failure::Usage(format!("{REMOTE_VARIABLE}: {error}")))
 }

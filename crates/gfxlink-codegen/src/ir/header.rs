@@ -1,5 +1,6 @@
 //! The line that declares or defines a global.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,28 @@ pub(crate) enum Kind {
     Lds,
     /// An alias or an ifunc.
     Alias,
+    /// A file's assembly outside functions, which has no header.
+    Assembly,
+    /// A global name that such assembly defines.
+    Label,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Visibility {
+    #[default]
+    Default,
+    Protected,
+    Hidden,
+}
+
+impl Visibility {
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Default => "",
+            Self::Protected => "protected ",
+            Self::Hidden => "hidden ",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,22 +78,24 @@ impl Linkage {
     }
 }
 
-pub(super) struct Header<'a> {
-    pub(super) line: &'a str,
-    pub(super) kind: Kind,
-    pub(super) linkage: Linkage,
+pub(crate) struct Header<'a> {
+    pub(crate) line: &'a str,
+    pub(crate) kind: Kind,
+    pub(crate) linkage: Linkage,
     /// Every definition of the name means the same.
-    pub(super) one_definition_rule: bool,
-    pub(super) visibility: &'a str,
-    pub(super) name: Token<'a>,
+    pub(crate) one_definition_rule: bool,
+    pub(crate) visibility: Visibility,
+    /// Its name does not reach the object.
+    pub(crate) is_private: bool,
+    pub(crate) name: Token<'a>,
     /// The words for linkage and visibility, and the space after them.
-    pub(super) binding: Range<usize>,
+    pub(crate) binding: Range<usize>,
     /// The type of a variable or alias; the parameter list of a function.
-    pub(super) shape: Range<usize>,
+    pub(crate) shape: Range<usize>,
 }
 
 impl<'a> Header<'a> {
-    pub(super) fn parse(line: &'a str) -> Option<Self> {
+    pub(crate) fn parse(line: &'a str) -> Option<Self> {
         let name = tokens(line).find(Token::is_global)?;
         let is_function = name.start > 0;
         let mut rest = tokens(line).skip(if is_function { 1 } else { 2 }).peekable();
@@ -104,36 +129,104 @@ impl<'a> Header<'a> {
             kind,
             linkage,
             one_definition_rule: word.is_some_and(|word| word.text.ends_with("_odr")),
-            visibility: visibility.map_or("", |token| token.text),
+            visibility: match visibility.map(|token| token.text) {
+                None => Visibility::Default,
+                Some("hidden") => Visibility::Hidden,
+                Some(_) => Visibility::Protected,
+            },
+            is_private: word.is_some_and(|word| word.text == "private"),
             name,
             binding,
             shape,
         })
     }
 
-    pub(super) fn is_function(&self) -> bool {
+    pub(crate) fn is_function(&self) -> bool {
         matches!(self.kind, Kind::Function | Kind::Kernel)
     }
 
     /// What follows the parameters or the type.
-    pub(super) fn tail(&self) -> impl Iterator<Item = Token<'a>> + Clone + use<'a> {
+    pub(crate) fn tail(&self) -> impl Iterator<Item = Token<'a>> + Clone + use<'a> {
         let from = self.shape.end;
-        tokens(self.line).skip_while(move |token| token.start < from)
+        tokens(&self.line[from..]).map(move |token| Token { start: from + token.start, ..token })
+    }
+
+    /// Whether it has this keyword outside its type, parameters and initial value.
+    pub(crate) fn has(&self, word: &str) -> bool {
+        match self.is_function() {
+            true => self.tail().any(|token| token.is_outer(word)),
+            false => self.line[self.binding.end..self.shape.start].split(' ').any(|it| it == word),
+        }
+    }
+
+    /// The token after a keyword of the tail, such as `align` or `section`.
+    pub(crate) fn after(&self, word: &str) -> Option<Token<'a>> {
+        self.tail().skip_while(|token| !token.is_outer(word)).nth(1)
+    }
+
+    /// The address space of a pointer to it.
+    pub(crate) fn address_space(&self) -> u32 {
+        let words = match self.kind {
+            Kind::Function | Kind::Kernel => &self.line[self.shape.end..self.attributes_place()],
+            Kind::Alias => self.aliasee_type().unwrap_or_default(),
+            _ => &self.line[self.binding.end..self.shape.start],
+        };
+        let number = words.split_once("addrspace(").and_then(|(_, rest)| rest.split_once(')'));
+        number.and_then(|(digits, _)| digits.parse().ok()).unwrap_or(0)
+    }
+
+    /// A plain target has its type before it. An expression ends with it, or starts with its base's.
+    fn aliasee_type(&self) -> Option<&'a str> {
+        let cast = self.tail().filter(|token| token.depth == 1 && token.text == "to").last();
+        let target = self.tail().find(Token::is_global)?;
+        let before = &self.line[self.shape.end..target.start];
+        Some(cast.map_or(&before[before.rfind("ptr")?..], |cast| &self.line[cast.end()..]))
+    }
+
+    /// The global that an alias is just another name for.
+    pub(crate) fn plain_aliasee(&self) -> Option<&'a str> {
+        let is_alias = self.kind == Kind::Alias && self.has("alias");
+        Some(self.tail().find(|token| is_alias && token.is_global() && token.depth == 0)?.text)
+    }
+
+    /// Where the attributes of a function that has none belong.
+    pub(crate) fn attributes_place(&self) -> usize {
+        let words = ["unnamed_addr", "local_unnamed_addr", "addrspace", "(", ")"];
+        let before = self.tail().take_while(|token| token.depth > 0 || words.contains(&token.text));
+        before.last().map_or(self.shape.end, |token| token.end())
+    }
+
+    /// The type of each of a function's parameters.
+    pub(crate) fn parameter_types(&self) -> Vec<&'a str> {
+        let list = self.line.get(self.shape.start + 1..self.shape.end - 1).unwrap_or_default();
+        let all: Vec<_> = tokens(list).collect();
+        let spans = all.split(|token| token.is_outer(",")).map(|it| type_span(it.iter().copied()));
+        spans.flatten().map(|span| &list[span]).collect()
+    }
+
+    /// The text that declares it, in two parts: before its name, and after.
+    pub(crate) fn declaration(&self) -> (Cow<'a, str>, Cow<'a, str>) {
+        let Self { line, binding, shape, name, .. } = self;
+        if self.is_function() {
+            let end = self.attribute_group().map_or(self.attributes_place(), |group| group.end());
+            return (line[binding.end..name.start].into(), line[name.end()..end].into());
+        }
+        if self.kind != Kind::Alias {
+            let align = self.after("align").map(|number| format!(", align {}", number.text));
+            let words = &line[binding.end..shape.end];
+            return ("".into(), [words, &align.unwrap_or_default()].concat().into());
+        }
+        // Only its address is used, so it may pass for a byte.
+        ("".into(), format!("addrspace({}) global i8", self.address_space()).into())
     }
 
     /// The `#N` that names its attributes.
-    pub(super) fn attribute_group(&self) -> Option<Token<'a>> {
+    pub(crate) fn attribute_group(&self) -> Option<Token<'a>> {
         self.tail().find(|token| token.depth == 0 && token.text.starts_with('#'))
     }
 
-    /// A variable's `align N`.
-    pub(super) fn alignment(&self) -> Option<&'a str> {
-        let mut words = self.tail().skip_while(|token| !token.is_outer("align"));
-        Some(&self.line[words.next()?.start..words.next()?.end()])
-    }
-
     /// The clause that puts it in a COMDAT group, with the comma before it.
-    pub(super) fn comdat(&self) -> Option<Range<usize>> {
+    pub(crate) fn comdat(&self) -> Option<Range<usize>> {
         let word = self.tail().find(|token| token.is_outer("comdat"))?;
         let start = self.line[..word.start].trim_end_matches([' ', ',']).len().max(self.shape.end);
         if !self.line[word.end()..].starts_with('(') {

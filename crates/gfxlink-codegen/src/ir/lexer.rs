@@ -1,35 +1,36 @@
 //! The tokens of one line.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Token<'a> {
-    pub(super) text: &'a str,
-    pub(super) start: usize,
+pub(crate) struct Token<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) start: usize,
     /// How many brackets enclose it. A bracket itself counts as outside.
-    pub(super) depth: u32,
+    pub(crate) depth: u32,
 }
 
 impl<'a> Token<'a> {
-    pub(super) fn end(&self) -> usize {
+    pub(crate) fn end(&self) -> usize {
         self.start + self.text.len()
     }
 
-    pub(super) fn span(&self) -> Range<usize> {
+    pub(crate) fn span(&self) -> Range<usize> {
         self.start..self.end()
     }
 
-    pub(super) fn is_global(&self) -> bool {
+    pub(crate) fn is_global(&self) -> bool {
         self.text.starts_with('@')
     }
 
     /// Whether it is `word`, outside all brackets.
-    pub(super) fn is_outer(&self, word: &str) -> bool {
+    pub(crate) fn is_outer(&self, word: &str) -> bool {
         self.depth == 0 && self.text == word
     }
 
     /// What lies between the quotes, still escaped, if it is a string.
-    pub(super) fn string(&self) -> Option<&'a str> {
+    pub(crate) fn string(&self) -> Option<&'a str> {
         self.text.strip_prefix('"')?.strip_suffix('"')
     }
 }
@@ -39,7 +40,7 @@ fn is_word(byte: u8) -> bool {
 }
 
 /// The tokens before the line's comment.
-pub(super) fn tokens(line: &str) -> impl Iterator<Item = Token<'_>> + Clone {
+pub(crate) fn tokens(line: &str) -> impl Iterator<Item = Token<'_>> + Clone {
     let bytes = line.as_bytes();
     let skip = move |from: usize, wanted: fn(u8) -> bool| {
         from + bytes[from..].iter().take_while(|&&byte| wanted(byte)).count()
@@ -62,8 +63,43 @@ pub(super) fn tokens(line: &str) -> impl Iterator<Item = Token<'_>> + Clone {
     })
 }
 
-/// The text that a string stands for.
-pub(super) fn unescape(mut text: &str) -> String {
+/// The names and numbers that start with `%`, `@`, `#` or `!`, and the comments. It is several
+/// times quicker than [`tokens`], and takes any number of lines.
+pub(crate) fn sigils(text: &str) -> impl Iterator<Item = Range<usize>> {
+    const IS_SPECIAL: [bool; 256] = {
+        let (mut table, special, mut at) = ([false; 256], b"%@#!\";", 0);
+        while at < special.len() {
+            table[special[at] as usize] = true;
+            at += 1;
+        }
+        table
+    };
+    let bytes = text.as_bytes();
+    let find = move |byte, from: usize| memchr::memchr(byte, &bytes[from..]).map(|at| from + at);
+    let string_end = move |quote: usize| find(b'"', quote + 1).map_or(bytes.len(), |at| at + 1);
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let start = end + bytes[end..].iter().position(|&byte| IS_SPECIAL[byte as usize])?;
+            let rest = &bytes[start + 1..];
+            end = match bytes[start] {
+                b'"' => string_end(start),
+                b';' => find(b'\n', start).unwrap_or(bytes.len()),
+                b'%' | b'@' if rest.first() == Some(&b'"') => string_end(start + 1),
+                _ => start + 1 + rest.iter().take_while(|&&byte| is_word(byte)).count(),
+            };
+            if bytes[start] != b'"' {
+                return Some(start..end);
+            }
+        }
+    })
+}
+
+/// The bytes that a string stands for.
+pub(crate) fn unescape(mut text: &str) -> Cow<'_, [u8]> {
+    if !text.contains('\\') {
+        return text.as_bytes().into();
+    }
     let mut bytes = Vec::with_capacity(text.len());
     while let Some((before, after)) = text.split_once('\\') {
         bytes.extend(before.as_bytes());
@@ -72,17 +108,12 @@ pub(super) fn unescape(mut text: &str) -> String {
         text = if code.is_some() { &after[2..] } else { after.strip_prefix('\\').unwrap_or(after) };
     }
     bytes.extend(text.as_bytes());
-    String::from_utf8_lossy(&bytes).into_owned()
+    bytes.into()
 }
 
-/// What follows the `@` of a global, without quotes and still escaped.
-pub(super) fn spelling(global: &str) -> &str {
-    global[1..].trim_matches('"')
-}
-
-/// The name that a global has in an object file.
-pub(super) fn symbol_name(global: &str) -> String {
-    let spelling = spelling(global);
+/// The name that follows a sigil, without quotes and still escaped.
+pub(crate) fn spelling(token: &str) -> &str {
+    let name = token.get(1..).unwrap_or_default().trim_matches('"');
     // A leading byte 1 asks for the name as it is, which ELF gives anyway.
-    unescape(spelling.strip_prefix("\\01").unwrap_or(spelling))
+    name.strip_prefix("\\01").unwrap_or(name)
 }

@@ -21,9 +21,12 @@ pub(crate) fn patched(
         descriptor.set(field, value.clamp(descriptor.get(field), field.max()));
     };
     let blocks_less_one = |count: u32, block: u32| count.max(1).div_ceil(block) - 1;
-    raise(Field::LDS_SIZE, kernel.lds);
     raise(Field::SCRATCH_SIZE, kernel.stack);
     raise(Field::SCRATCH_ENABLE, (kernel.stack > 0 || kernel.dynamic_stack).into());
+    if kernel.finished {
+        return descriptor;
+    }
+    raise(Field::LDS_SIZE, kernel.lds);
     // Version 4 reserves this bit, and pads the stack instead.
     raise(Field::DYNAMIC_STACK, (kernel.dynamic_stack && code_object_version >= 5).into());
     if processor.generation() < 10 {

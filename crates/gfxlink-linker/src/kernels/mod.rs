@@ -2,6 +2,7 @@
 
 pub(crate) mod arguments;
 pub(crate) mod descriptor;
+mod finished_checks;
 mod lds_checks;
 mod printf;
 mod register_checks;
@@ -32,7 +33,7 @@ pub struct Kernel {
     pub name: String,
     /// The position of its file among the inputs.
     pub input: usize,
-    /// It has no record, so the link leaves it as its compiler made it.
+    /// It has no record, so its compiler settled what it needs.
     pub finished: bool,
     /// Its wave size and workgroup placement.
     pub mode: Mode,
@@ -63,6 +64,8 @@ pub struct Kernel {
     /// The largest workgroup that its input allows.
     pub(crate) claimed_workgroup_size: u32,
     pub(crate) required_workgroup_size: Option<u32>,
+    /// The bytes of its stack that [`dynamic_stack`](Options::dynamic_stack) added.
+    pub(crate) room: u32,
 }
 
 impl Kernel {
@@ -110,11 +113,15 @@ pub(crate) fn settle(
         let mut kernel = as_compiled(program, root);
         if !root.is_finished {
             let first_agpr = (program.site(root).descriptor.get(Field::ACCUM_OFFSET) + 1) * 4;
-            add_needs(&mut kernel, calls.total(root.node), first_agpr, program, options);
+            add_needs(&mut kernel, calls.total(root.node), first_agpr, program);
+        }
+        if kernel.dynamic_stack {
+            kernel.room = options.dynamic_stack.unwrap_or(0);
+            kernel.stack = kernel.stack.saturating_add(kernel.room);
         }
         let budget = |size| processor.vgpr_budget(kernel.mode, size);
         if options.fit_workgroups
-            && !root.is_finished
+            && (!root.is_finished || root.is_compiled_here)
             && kernel.vgprs > budget(kernel.max_workgroup_size)
             && let Some(size) = processor.largest_workgroup(kernel.mode, kernel.vgprs)
             && size >= kernel.required_workgroup_size.unwrap_or(0)
@@ -140,6 +147,11 @@ fn as_compiled(program: &Program<'_>, root: &Root) -> Kernel {
     // Without metadata a kernel claims no size, so one wave is all that must fit.
     let workgroup = stated(Figure::MaxWorkgroup).unwrap_or(mode.wave_size.lanes());
     let workgroup = workgroup.clamp(1, Processor::MAX_WORKGROUP_SIZE);
+    let stack = larger(Figure::Stack, Field::SCRATCH_SIZE);
+    let is_padded = program.platform.code_object_version == 4
+        && root.is_finished
+        && root.is_compiled_here
+        && stack >= VERSION_4_RECURSION_STACK;
     Kernel {
         name: text(site.name(&program.objects)),
         input: program.objects[root.file].input,
@@ -149,8 +161,8 @@ fn as_compiled(program: &Program<'_>, root: &Root) -> Kernel {
         arch_vgprs: if is_unified { vgprs.saturating_sub(agprs) } else { vgprs },
         agprs,
         sgprs: count(Figure::Sgprs).unwrap_or(0),
-        stack: larger(Figure::Stack, Field::SCRATCH_SIZE),
-        dynamic_stack: larger(Figure::DynamicStack, Field::DYNAMIC_STACK) != 0,
+        stack,
+        dynamic_stack: is_padded || larger(Figure::DynamicStack, Field::DYNAMIC_STACK) != 0,
         lds: larger(Figure::Lds, Field::LDS_SIZE),
         dynamic_lds: false,
         barriers: 0,
@@ -158,17 +170,12 @@ fn as_compiled(program: &Program<'_>, root: &Root) -> Kernel {
         vgpr_budget: 0,
         waves: 0,
         claimed_workgroup_size: workgroup,
+        room: 0,
         required_workgroup_size: entry.and_then(|entry| entry.required_workgroup),
     }
 }
 
-fn add_needs(
-    kernel: &mut Kernel,
-    total: Needs,
-    first_agpr: u32,
-    program: &Program<'_>,
-    options: &Options,
-) {
+fn add_needs(kernel: &mut Kernel, total: Needs, first_agpr: u32, program: &Program<'_>) {
     let (processor, has) = (program.platform.processor(), |traits| total.traits.has(traits));
     kernel.agprs = kernel.agprs.max(total.agprs.into());
     kernel.arch_vgprs = match processor.accumulators() {
@@ -189,9 +196,6 @@ fn add_needs(
     let mut stack = total.stack;
     if has(Traits::RECURSION) && program.platform.code_object_version == 4 {
         stack = stack.saturating_add(VERSION_4_RECURSION_STACK);
-    }
-    if kernel.dynamic_stack {
-        stack = stack.saturating_add(options.dynamic_stack.unwrap_or(0));
     }
     kernel.stack = kernel.stack.max(stack);
 }
@@ -230,32 +234,6 @@ impl Subject<'_, '_> {
     }
 }
 
-/// A finished kernel links unchanged, but compilers do not always hold one to the hardware's limits.
-fn warn_if_unlaunchable(subject: &Subject<'_, '_>, report: &mut Report) {
-    let Subject {
-        kernel: Kernel { vgprs, vgpr_budget, lds, max_workgroup_size, .. },
-        processor,
-        ..
-    } = subject;
-    let (cause, what) = if vgprs > vgpr_budget {
-        (
-            Cause::LaunchBudget,
-            format!(
-                "{vgprs} VGPRs, but a workgroup of {max_workgroup_size} leaves it {vgpr_budget}"
-            ),
-        )
-    } else if *lds > processor.lds_limit() {
-        (Cause::LdsLimit, format!("{lds} bytes of LDS, but may have {}", processor.lds_limit()))
-    } else {
-        return;
-    };
-    report.warning(|| {
-        subject
-            .says(cause, format!("was compiled with {what} on {processor}"))
-            .note("such a launch will fail")
-    });
-}
-
 pub(crate) fn check(analysis: &Analysis<'_>, report: &mut Report) {
     let processor = analysis.program.platform.processor();
     for (index, root) in analysis.roots.iter().enumerate() {
@@ -263,7 +241,7 @@ pub(crate) fn check(analysis: &Analysis<'_>, report: &mut Report) {
         let total = analysis.calls.total(root.node);
         let subject = Subject { analysis, root, kernel, allotment, total, processor };
         if root.is_finished {
-            warn_if_unlaunchable(&subject, report);
+            finished_checks::check(&subject, report);
             continue;
         }
         register_checks::check(&subject, report);

@@ -2,7 +2,7 @@
 
 use super::Subject;
 use crate::Analysis;
-use crate::diagnostic::{Cause, Diagnostic, quoted};
+use crate::diagnostic::{Cause, Diagnostic, Step, quoted};
 use crate::ids::NodeId;
 use crate::needs::Traits;
 use crate::report::Report;
@@ -37,6 +37,15 @@ pub(super) fn check_limit(subject: &Subject<'_, '_>, report: &mut Report) {
     });
 }
 
+pub(super) fn unbounded(kernel: &str, cause: &str, steps: Vec<Step>) -> Diagnostic {
+    let kernel = kernel.as_bytes();
+    let message = format!("the stack of kernel {} has no fixed size: {cause}", quoted(kernel));
+    Diagnostic::new(Cause::DynamicStack, message)
+        .kernel(kernel)
+        .chain(steps)
+        .help("link with --dynamic-stack=BYTES to add room, or raise the runtime's stack limit")
+}
+
 /// One warning for each cycle and for each function with a dynamic frame.
 pub(super) fn warn_of_dynamic_stacks(analysis: &Analysis<'_>, report: &mut Report) {
     let Analysis { calls, program, .. } = analysis;
@@ -46,14 +55,8 @@ pub(super) fn warn_of_dynamic_stacks(analysis: &Analysis<'_>, report: &mut Repor
     let warning = |path: &[NodeId], what: &str, node: NodeId| {
         let kernel = program.function_name(*path.first().unwrap_or(&node));
         let culprit = quoted(program.function_name(node).as_bytes());
-        let message = format!(
-            "the stack of kernel {} has no fixed size: {culprit} {what}",
-            quoted(kernel.as_bytes())
-        );
-        Diagnostic::new(Cause::DynamicStack, message)
-            .kernel(kernel.as_bytes())
-            .chain(program.steps(path, |node| format!("{} bytes", calls.own(node).stack)))
-            .help("link with --dynamic-stack=BYTES to add room, or raise the runtime's stack limit")
+        let steps = program.steps(path, |node| format!("{} bytes", calls.own(node).stack));
+        unbounded(&kernel, &format!("{culprit} {what}"), steps)
     };
     for component in calls.components.ids() {
         let (traits, members) =

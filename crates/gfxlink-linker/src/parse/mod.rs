@@ -31,6 +31,8 @@ pub(crate) struct Object<'a> {
     /// The position among the caller's inputs.
     pub(crate) input: usize,
     pub(crate) name: &'a str,
+    /// See [`Input::compiled`].
+    pub(crate) sources: &'a [(String, String)],
     pub(crate) header: Header,
     pub(crate) sections: Vec<Section<'a>>,
     pub(crate) groups: Vec<Group<'a>>,
@@ -40,6 +42,16 @@ pub(crate) struct Object<'a> {
 }
 
 impl<'a> Object<'a> {
+    /// Reads the input that has this position.
+    pub(crate) fn of_input(
+        index: usize,
+        input: &'a Input<'_>,
+        options: &Options,
+    ) -> Result<Self, Box<Diagnostic>> {
+        Self::read(index, input, options)
+            .map_err(|damage| Diagnostic::in_file(Cause::BadInput, input.name(), damage).into())
+    }
+
     fn read(index: usize, input: &'a Input<'_>, options: &Options) -> Result<Self, Damage> {
         let (header, table) = header::read(input.bytes())?;
         let mut sections = sections::read(&table, options.strip >= Strip::Debug)?;
@@ -50,8 +62,28 @@ impl<'a> Object<'a> {
         let notes = sections.iter().filter(|section| section.role == Role::Metadata);
         let metadata = Metadata::read(notes.filter_map(Section::borrowed_bytes))
             .map_err(|damage| format!("the metadata note: {damage}"))?;
-        let name = input.name();
-        Ok(Self { input: index, name, header, sections, groups, symbols, records, metadata })
+        let (name, sources) = (input.name(), input.sources);
+        Ok(Self {
+            input: index,
+            name,
+            sources,
+            header,
+            sections,
+            groups,
+            symbols,
+            records,
+            metadata,
+        })
+    }
+
+    /// What messages call the file of the function that has this symbol.
+    pub(crate) fn source_of(&self, symbol: Option<u32>) -> &'a str {
+        let find = |symbol| {
+            let name = self.symbols.name(symbol);
+            self.sources.binary_search_by_key(&name, |(own, _)| own.as_bytes()).ok()
+        };
+        let found = symbol.filter(|_| !self.sources.is_empty()).and_then(find);
+        found.map_or(self.name, |at| &self.sources[at].1)
     }
 
     /// Whether its compiler settled its kernels' needs, instead of recording each function's.
@@ -109,11 +141,7 @@ pub(crate) fn objects<'a>(
     chosen: &[usize],
     options: &Options,
 ) -> Vec<Result<Object<'a>, Box<Diagnostic>>> {
-    parallel::map(chosen, |_, &index| {
-        let input = &inputs[index];
-        Object::read(index, input, options)
-            .map_err(|damage| Diagnostic::in_file(Cause::BadInput, input.name(), damage).into())
-    })
+    parallel::map(chosen, |_, &index| Object::of_input(index, &inputs[index], options))
 }
 
 /// An object's global symbols with their names. The rest of it need not be fit to link.

@@ -66,6 +66,10 @@ impl<'a> Section<'a> {
         Ok(Self { name, role: Role::Zeroed, retained: false, bytes, size, align, relocations: &[] })
     }
 
+    pub(crate) fn empty() -> Self {
+        Self::zeroed(b"", 0, 1).expect("it is within the limits")
+    }
+
     pub(super) fn fetch_relocations(&self) {
         fetch_with(self.relocations, |raw| raw.r_offset);
     }
@@ -194,7 +198,11 @@ pub(crate) struct Group<'a> {
     members: &'a [U32<LE>],
 }
 
-impl Group<'_> {
+impl<'a> Group<'a> {
+    pub(crate) fn of(signature: &'a [u8], only_member: &'a U32<LE>) -> Self {
+        Self { signature, members: std::slice::from_ref(only_member) }
+    }
+
     pub(crate) fn members(&self) -> impl Iterator<Item = usize> {
         self.members.iter().map(|member| member.get(LE) as usize)
     }

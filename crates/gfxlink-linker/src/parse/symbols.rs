@@ -15,7 +15,7 @@ const UNDEFINED: u16 = 0;
 const FIRST_RESERVED: u16 = 0xff00;
 const ABSOLUTE: u16 = 0xfff1;
 const COMMON: u16 = 0xfff2;
-const EXTENDED: u16 = 0xffff;
+pub(crate) const EXTENDED: u16 = 0xffff;
 
 /// A byte of one of a file's sections.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -82,17 +82,39 @@ impl<'a> SymbolTable<'a> {
         sections: &mut Vec<Section<'a>>,
     ) -> Result<Self, Damage> {
         let mut symbols = Self::unchecked(table)?;
-        symbols.fetch();
-        let is_defined = |&index: &u32| symbols.get(index).st_shndx.get(LE).0 != UNDEFINED;
-        let mut defined = Vec::with_capacity((0..symbols.len() as u32).filter(is_defined).count());
-        defined.extend((0..symbols.len() as u32).filter(is_defined));
-        symbols.defined = defined;
-        for index in 0..symbols.len() as u32 {
-            if let Err(damage) = symbols.check(index, table.headers.len(), sections) {
-                return Err(format!("symbol {index}, {}: {damage}", quoted(symbols.name(index))));
+        symbols.check_all(table.headers.len(), sections)?;
+        Ok(symbols)
+    }
+
+    /// A table of globals alone, which the linker made itself.
+    pub(crate) fn of(
+        all: &'a [Symbol],
+        names: &'a [u8],
+        extended_sections: &'a [U32<LE>],
+        sections: &mut Vec<Section<'a>>,
+    ) -> Self {
+        let mut symbols =
+            Self { all, names, extended_sections, first_global: 1, ..Self::default() };
+        symbols.check_all(sections.len(), sections).expect("the table is well formed");
+        symbols
+    }
+
+    fn check_all(
+        &mut self,
+        real_sections: usize,
+        sections: &mut Vec<Section<'a>>,
+    ) -> Result<(), Damage> {
+        self.fetch();
+        let is_defined = |&index: &u32| self.get(index).st_shndx.get(LE).0 != UNDEFINED;
+        let mut defined = Vec::with_capacity((0..self.len() as u32).filter(is_defined).count());
+        defined.extend((0..self.len() as u32).filter(is_defined));
+        self.defined = defined;
+        for index in 0..self.len() as u32 {
+            if let Err(damage) = self.check(index, real_sections, sections) {
+                return Err(format!("symbol {index}, {}: {damage}", quoted(self.name(index))));
             }
         }
-        Ok(symbols)
+        Ok(())
     }
 
     #[inline]

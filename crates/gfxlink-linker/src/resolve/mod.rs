@@ -3,6 +3,7 @@
 //! Files hash their definitions in parallel, one thread enters them into the table in file order,
 //! and the files then look up their references in parallel.
 
+pub mod bitcode;
 mod define;
 pub(crate) mod select;
 mod slots;
@@ -31,11 +32,14 @@ pub(crate) type SectionFlags = IdVec<FileId, Vec<bool>>;
 
 const UNBOUND: GlobalId = GlobalId(u32::MAX);
 
-/// The most restrictive mention of a name decides.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Visibility {
+/// Who can see a name. Its most restrictive mention decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    /// The host, and other code objects.
     Default,
+    /// The same, but no other definition can take its place.
     Protected,
+    /// Only this link.
     Hidden,
 }
 

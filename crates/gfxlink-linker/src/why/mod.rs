@@ -139,9 +139,8 @@ impl Explainer {
     }
 
     pub(crate) fn of_analysis(analysis: &Analysis<'_>) -> Self {
-        let mut record =
-            record::decode(&record::encode(analysis, |_, _| None).concat()).unwrap_or_default();
-        record.files = analysis.program.objects.iter().map(|object| object.name.into()).collect();
+        let encoded = record::encode(analysis, |_, _| None, str::to_owned).concat();
+        let record = record::decode(&encoded).unwrap_or_default();
         let names =
             record.functions.ids().map(|node| Some(analysis.program.function_name(node))).collect();
         Self::new(record, names)

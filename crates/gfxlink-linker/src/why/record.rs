@@ -5,6 +5,7 @@
 
 use crate::Analysis;
 use crate::diagnostic::text;
+use crate::functions::Function;
 use crate::graph::Graph;
 use crate::ids::{FileId, Id, IdVec, NodeId, VariableId};
 use crate::needs::{Needs, Traits};
@@ -75,7 +76,7 @@ impl Writer {
 
 /// A file's name without what differs between two builds of it: its folder, and the six hex digits
 /// in the names of clang's temporary files.
-fn stable_name(name: &str) -> String {
+pub(crate) fn stable_name(name: &str) -> String {
     let without_folder = |path: &'_ str| path.rsplit('/').next().unwrap_or(path).to_owned();
     let stable = |path: &str| {
         let name = without_folder(path);
@@ -98,6 +99,7 @@ fn stable_name(name: &str) -> String {
 pub(crate) fn encode(
     analysis: &Analysis<'_>,
     address: impl Fn(FileId, Spot) -> Option<u64> + Sync,
+    file_name: fn(&str) -> String,
 ) -> Vec<Vec<u8>> {
     let Analysis { program, calls, placement, .. } = analysis;
     let mut head = Writer(MAGIC.into());
@@ -118,13 +120,19 @@ pub(crate) fn encode(
             .into_iter()
             .for_each(|n| head.number(n));
     }
-    head.count(program.objects.len());
     let files = program.functions.of_file.par_map(|file, functions| {
         functions.fetch();
         let mut out = Writer(Vec::with_capacity(64 + functions.list.len() * 32));
-        out.string(stable_name(program.objects[file].name).as_bytes());
-        out.count(functions.list.len());
+        // An object that was compiled from several sources stands for one file for each run of them.
+        let source = |function: &Function| program.objects[file].source_of(function.symbol);
+        let mut runs = functions.list.chunk_by(|a, b| source(a) == source(b));
+        let (mut count, mut next_run) = (0, 0);
         for (index, function) in (0..).zip(&functions.list) {
+            if let Some(run) = (index == next_run).then(|| runs.next()).flatten() {
+                out.string(file_name(source(function)).as_bytes());
+                out.count(run.len());
+                (count, next_run) = (count + 1, index + run.len() as u32);
+            }
             let node = functions.node(index);
             if calls.components.of(node).is_none() && !function.is_kernel {
                 out.count(0);
@@ -139,8 +147,10 @@ pub(crate) fn encode(
             out.list(if is_reached { calls.callees(node) } else { &[] });
             out.list(calls.uses(node));
         }
-        out.0
+        (count, out.0)
     });
+    let (counts, files): (Vec<usize>, Vec<_>) = files.into_iter().unzip();
+    head.count(counts.iter().sum());
     let mut hubs = Writer(Vec::new());
     hubs.count(calls.graph.own.len() - program.functions.count);
     for hub in calls.graph.own.ids().skip(program.functions.count) {

@@ -11,7 +11,11 @@ pub(super) struct Descriptors(Vec<((FileId, u32), usize)>);
 
 impl Descriptors {
     pub(super) fn new(analysis: &Analysis<'_>) -> Self {
-        let roots = analysis.roots.iter().enumerate().filter(|(_, root)| !root.is_finished);
+        let roots = analysis
+            .roots
+            .iter()
+            .enumerate()
+            .filter(|&(kernel, root)| !root.is_finished || analysis.kernels[kernel].room > 0);
         let mut places: Vec<_> = roots
             .map(|(kernel, root)| {
                 ((root.file, analysis.program.site(root).descriptor_at.section), kernel)

@@ -23,7 +23,7 @@ use std::sync::Mutex;
 
 use crate::diagnostic::Diagnostic;
 use crate::ids::FileId;
-use crate::layout::{HEADERS_SIZE, Layout, Made, OutputSection, raised_alignments};
+use crate::layout::{HEADERS_SIZE, Layout, Made, OutputSection, SIGNATURE, raised_alignments};
 use crate::options::{BuildId, Strip};
 use crate::parse::sections::Role;
 
@@ -109,7 +109,13 @@ impl<'s, 'a> Image<'s, 'a> {
         };
         let mut layout = report.gather([Layout::new(program, &made, shape)])?.remove(0);
 
-        let record = || why::record::encode(analysis, |file, spot| layout.address(file, spot));
+        let record = || {
+            why::record::encode(
+                analysis,
+                |file, spot| layout.address(file, spot),
+                why::record::stable_name,
+            )
+        };
         let (why, (values, hash)) = parallel::join(
             files,
             || if options.strip < Strip::All { record() } else { Vec::new() },
@@ -169,6 +175,10 @@ impl<'s, 'a> Image<'s, 'a> {
                 Some(Made::DynamicRelocations) => self.list_relocations(add),
                 Some(Made::Dynamic) => add_bytes(dynamic::table(&self.layout)),
                 Some(Made::Got) => add_bytes(self.got_contents()),
+                Some(Made::Comment) => {
+                    add_bytes(SIGNATURE.into());
+                    self.list_members(section, &mut pieces);
+                }
                 Some(Made::Why) => why.drain(..).for_each(add_bytes),
                 Some(Made::SectionNames) => add_bytes(headers::section_names(&self.layout)),
             }

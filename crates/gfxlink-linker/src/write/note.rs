@@ -114,14 +114,15 @@ fn splice(
     mut emit: impl FnMut(&[u8]),
 ) {
     let kernel = &analysis.kernels[index];
-    if kernel.finished {
+    let is_fitted = kernel.max_workgroup_size != kernel.claimed_workgroup_size;
+    if kernel.finished && kernel.room == 0 && !is_fitted {
         return emit(entry.bytes);
     }
     // The spans to replace, and the spans of `new` to replace them with.
     let (mut edits, mut new) = (Vec::with_capacity(8), Packer(ByteBuf::with_capacity(40)));
     for (figure, _) in Figure::ALL {
         let (value, start) = (kernel.figure(figure), new.0.as_slice().len());
-        let is_kept = figure == Figure::MaxWorkgroup && value == kernel.claimed_workgroup_size;
+        let is_kept = figure == Figure::MaxWorkgroup && !is_fitted;
         if let Some(stated) =
             entry.stated(figure).filter(|stated| stated.value != value && !is_kept)
         {

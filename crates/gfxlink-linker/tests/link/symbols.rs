@@ -1,6 +1,7 @@
 //! Which definition wins, which members are linked, and what is exported.
 
-use gfxlink_linker::{Cause, Input, Options, Severity, Strip, Unit, select};
+use gfxlink_linker::bitcode::{Binding, Source, SymbolList, Visibility, resolve_symbols};
+use gfxlink_linker::{Cause, Input, Options, Severity, Strip};
 use gfxlink_testkit::linked::Loaded;
 use gfxlink_testkit::objects::{Data, Function, Linkage, Object};
 
@@ -160,16 +161,25 @@ fn members_are_linked_on_demand_in_any_order() {
 
 #[test]
 fn a_member_is_not_linked_for_a_name_that_a_linked_one_defines() {
-    let unit = |lazy, defines: &[&'static str], needs: &[&'static str]| {
-        let bytes = |names: &[&'static str]| names.iter().map(|name| name.as_bytes()).collect();
-        Unit { lazy, defines: bytes(defines), needs: bytes(needs) }
+    let file = |lazy, defines: &[&str], needs: &[&str]| {
+        let mut list = SymbolList::new("file", lazy);
+        for (names, binding) in [(defines, Binding::Weak), (needs, Binding::Undefined)] {
+            names
+                .iter()
+                .for_each(|name| list.add(name.as_bytes(), binding, Visibility::Default, None));
+        }
+        Source::Bitcode(list)
     };
-    let units = [
-        unit(true, &["b", "own"], &[]),
-        unit(true, &["a", "b"], &[]),
-        unit(false, &["own"], &["own", "a", "b"]),
+    let files = [
+        file(true, &["b", "own"], &[]),
+        file(true, &["a", "b"], &[]),
+        file(false, &["own"], &["own", "a", "b"]),
     ];
-    assert_eq!(select(&units, &[]), [false, true, true]);
+    let resolution = resolve_symbols(&files, &Options::default()).unwrap();
+    assert_eq!(
+        resolution.sources.iter().map(Option::is_some).collect::<Vec<_>>(),
+        [false, true, true]
+    );
 }
 
 #[test]

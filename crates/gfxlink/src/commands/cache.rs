@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use indicatif::BinaryBytes;
+use indicatif::{BinaryBytes, FormattedDuration};
 use serde::Serialize;
 
 use crate::failure::{Failure, Outcome};
@@ -24,7 +24,7 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Action {
-    /// Print its folder, size and limit
+    /// Print its folder, size and limit, and how well it has served
     Show,
     /// Remove every entry
     Clear,
@@ -36,6 +36,9 @@ struct State {
     entries: u64,
     size: u64,
     limit: u64,
+    hits: u64,
+    misses: u64,
+    seconds_saved: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     freed: Option<u64>,
 }
@@ -48,11 +51,15 @@ pub(crate) fn run(args: Args) -> Outcome {
     let cleared =
         (args.action == Action::Clear).then(|| cache.clear()).transpose().map_err(failed)?;
     let usage = cache.usage().map_err(failed)?;
+    let statistics = cache.statistics();
     let state = State {
         path: cache.folder().display().to_string(),
         entries: usage.entries,
         size: usage.bytes,
         limit: cache.limit(),
+        hits: statistics.hits,
+        misses: statistics.misses,
+        seconds_saved: statistics.saved.as_secs_f64(),
         freed: cleared.map(|cleared| cleared.bytes),
     };
     if args.json {
@@ -62,6 +69,9 @@ pub(crate) fn run(args: Args) -> Outcome {
     writeln!(out, "folder   {}", terminal::plain(&state.path))?;
     writeln!(out, "entries  {}", state.entries)?;
     writeln!(out, "size     {} of {}", BinaryBytes(state.size), BinaryBytes(state.limit))?;
+    writeln!(out, "hits     {}", state.hits)?;
+    writeln!(out, "misses   {}", state.misses)?;
+    writeln!(out, "saved    {} of compiling", FormattedDuration(statistics.saved))?;
     if let Some(freed) = state.freed {
         writeln!(out, "freed    {}", BinaryBytes(freed))?;
     }

@@ -5,6 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use gfxlink_codegen::{Error, clang_version};
 use serde::Serialize;
 
 use crate::failure::{Failure, Outcome};
@@ -13,8 +14,19 @@ use crate::{cache_location, json, terminal};
 /// The name that `-fuse-ld=gfxlink` looks for, which Cargo cannot give to a program.
 const FUSE_LD_NAME: &str = "ld.gfxlink";
 
+/// The versions of clang from which on these hold.
+const NEW_DRIVER_CALLS_LINKER: u32 = 20;
+const NEW_DRIVER_IS_DEFAULT: u32 = 23;
+const HAS_OBJECT_LINKING: u32 = 23;
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// The compiler that links the program [default: the newest clang on PATH]
+    #[arg(long, value_name = "PATH")]
+    clang: Option<PathBuf>,
+    /// For the new offload driver, which OpenMP uses, where it is not that compiler's default
+    #[arg(long, conflicts_with = "old_driver")]
+    new_driver: bool,
     /// For the old offload driver and --offload-device-only, which look for `lld` in a -B folder
     #[arg(long)]
     old_driver: bool,
@@ -42,15 +54,38 @@ pub(crate) fn run(args: Args) -> Outcome {
     // An installation that cannot be written to has this name in the -B folder only.
     let _ = symlink(program.file_name().unwrap_or_default(), program.with_file_name(FUSE_LD_NAME));
 
+    let version = match clang_version(args.clang.as_deref()) {
+        Err(Error::NoCompiler) => NEW_DRIVER_IS_DEFAULT,
+        version => version.map_err(|error| Failure::Error(error.to_string()))?,
+    };
+    let lacks = |what: &str, remedy: &str| {
+        Err(Failure::Error(format!("clang {version} {what}\nhelp: {remedy}")))
+    };
+    if args.objects && version < HAS_OBJECT_LINKING {
+        return lacks(
+            "writes no resource records",
+            "leave out --objects, or name clang 23 or later with --clang",
+        );
+    }
+    if args.new_driver && version < NEW_DRIVER_CALLS_LINKER {
+        return lacks(
+            "runs LTO inside its new driver",
+            "use the old driver, or name a newer clang with --clang",
+        );
+    }
     let sibling = program.with_file_name("ld-gfxlink");
-    let link = if args.old_driver {
+    let link = if args.old_driver || !args.new_driver && version < NEW_DRIVER_IS_DEFAULT {
         vec![format!("-B{}", text(&linker_folder(&program, args.dir)?)?)]
     } else {
         let linker = match sibling.is_file() {
             true => sibling,
             false => linker_folder(&program, args.dir)?.join(FUSE_LD_NAME),
         };
-        vec!["-Xoffload-compiler".into(), format!("--ld-path={}", text(&linker)?)]
+        let path = format!("--ld-path={}", text(&linker)?);
+        match version < NEW_DRIVER_IS_DEFAULT {
+            true => vec!["-Xlinker".into(), format!("--device-compiler={path}")],
+            false => vec!["-Xoffload-compiler".into(), path],
+        }
     };
     let compile = ["-fno-offload-lto", "-Xarch_device", "-mllvm=-amdgpu-enable-object-linking"];
     let compile = compile.into_iter().filter(|_| args.objects).map(String::from).collect();

@@ -1,7 +1,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use crate::project::{GFXLINK, Project, compiled, expect, using_vgprs};
+use crate::project::{GFXLINK, Project, TARGET, compiled, expect, long_kernel, using_vgprs};
 
 fn cache_state(project: &Project, words: &[&str]) -> serde_json::Value {
     let json = expect(project.command(GFXLINK).args(["cache", "--json"]).args(words), 0);
@@ -10,19 +10,23 @@ fn cache_state(project: &Project, words: &[&str]) -> serde_json::Value {
 
 #[test]
 fn only_what_changed_is_compiled_again_and_the_bytes_are_a_cold_links() {
-    let Some(project) = Project::with_two_files() else { return };
-    assert_eq!(compiled(&project.link("main leaf")), ["leaf", "main"]);
+    let Some(project) = Project::with_two_units() else { return };
+    assert_eq!(compiled(&project.link("main leaf other")), ["apart", "entry"]);
     fs::rename(project.path("leaf"), project.path("moved.o")).unwrap();
-    assert!(compiled(&project.link("main moved.o")).is_empty());
+    assert!(compiled(&project.link("main moved.o other")).is_empty());
 
     project.bitcode("leaf", &using_vgprs("hidden void @leaf()", 70));
-    let log = project.link("main leaf");
-    assert!(compiled(&log) == ["leaf"] && log.contains("new or changed"), "{log}");
+    let log = project.link("main leaf other");
+    assert!(compiled(&log) == ["entry"] && log.contains(": `leaf` changed"), "{log}");
     assert_eq!(project.figure("entry", "vgprs"), 70);
     let warm = project.read("out");
-    assert_eq!(compiled(&project.link("main leaf --no-cache --threads=1")), ["leaf", "main"]);
+    assert_eq!(compiled(&project.link("main leaf other --no-cache --threads=1")).len(), 2);
     assert!(warm == project.read("out"));
     project.assert_no_temporaries();
+
+    let state = cache_state(&project, &[]);
+    assert_eq!([&state["hits"], &state["misses"]], [3, 3]);
+    assert!(state["seconds_saved"].as_f64().unwrap() > 0.0);
 }
 
 #[test]
@@ -32,13 +36,15 @@ fn every_option_that_changes_code_is_in_the_key() {
     let from_file = "-mllvm -forceattrs-csv-path=attributes.csv";
     for (option, attributes) in [
         ("-plugin-opt=O1", ""),
+        ("--lto-CGO1", ""),
+        ("--lto-newpm-passes=default<O1>", ""),
         ("-plugin-opt=-mattr=+xnack", ""),
         (from_file, "leaf,cold"),
         (from_file, "leaf,minsize"),
     ] {
         project.write("attributes.csv", attributes);
         let log = project.link(&format!("main leaf {option}"));
-        assert!(compiled(&log).len() == 2 && log.contains("the options changed"), "{log}");
+        assert!(compiled(&log) == ["entry"] && log.contains("the options changed"), "{log}");
     }
     assert!(
         compiled(&project.link("main leaf -plugin-opt=-amdgpu-internalize-symbols")).is_empty()
@@ -46,20 +52,22 @@ fn every_option_that_changes_code_is_in_the_key() {
 }
 
 #[test]
-fn another_compiler_under_the_same_name_misses() {
+fn another_clang_or_lld_under_the_same_name_misses() {
     let Some(project) = Project::with_two_files() else { return };
-    for edition in ["first", "second"] {
-        let body = format!("# {edition}\nexec '{}' \"$@\"", project.clang.display());
-        let words = format!("main leaf --clang={}", project.script("cc", &body));
-        assert_eq!(compiled(&project.link(&words)).len(), 2);
-        assert!(compiled(&project.link(&words)).is_empty());
+    for (option, program) in [("--clang", &project.clang), ("--lld", &project.lld)] {
+        for edition in ["first", "second"] {
+            let body = format!("# {edition}\nexec '{}' \"$@\"", program.display());
+            let words = format!("main leaf {option}={}", project.script("wrapper", &body));
+            assert_eq!(compiled(&project.link(&words)), ["entry"]);
+            assert!(compiled(&project.link(&words)).is_empty());
+        }
     }
 }
 
 #[test]
 fn damaged_entries_are_rebuilt() {
-    let Some(project) = Project::with_two_files() else { return };
-    project.link("main leaf");
+    let Some(project) = Project::with_two_units() else { return };
+    project.link("main leaf other");
     let good = project.read("out");
     for entry in fs::read_dir(project.path("cache/gfxlink/v1")).unwrap() {
         let path = entry.unwrap().path();
@@ -67,9 +75,9 @@ fn damaged_entries_are_rebuilt() {
         *bytes.last_mut().unwrap() ^= 1;
         fs::write(path, bytes).unwrap();
     }
-    assert_eq!(compiled(&project.link("main leaf")).len(), 2);
+    assert_eq!(compiled(&project.link("main leaf other")).len(), 2);
     assert!(good == project.read("out"));
-    assert!(compiled(&project.link("main leaf")).is_empty());
+    assert!(compiled(&project.link("main leaf other")).is_empty());
 }
 
 #[test]
@@ -103,7 +111,7 @@ fn the_command_shows_and_clears_it() {
     assert!(full["entries"].as_u64().unwrap() >= 2);
     let cleared = cache_state(&project, &["clear", "--cache-dir=here"]);
     assert_eq!((&cleared["freed"], &cleared["size"]), (&full["size"], &0.into()));
-    assert_eq!(compiled(&project.link("main leaf --cache-dir=here")).len(), 2);
+    assert_eq!(compiled(&project.link("main leaf --cache-dir=here")), ["entry"]);
     let log = expect(project.command(GFXLINK).arg("cache").env("GFXLINK_CACHE_SIZE", "big"), 2);
     assert!(log.contains("GFXLINK_CACHE_SIZE"), "{log}");
 }
@@ -116,27 +124,42 @@ fn a_cache_that_cannot_be_written_is_one_warning() {
 }
 
 #[test]
-fn an_edit_to_a_large_file_recompiles_only_its_part() {
+fn editing_adding_or_removing_a_kernel_leaves_the_others_of_its_file_alone() {
     let Some(project) = Project::new() else { return };
-    let long_kernel = |name: &str, value: u32| {
-        let stores = format!("store volatile i32 {value}, ptr addrspace(1) @sink\n").repeat(1600);
-        let to_lds = "store volatile i8 0, ptr addrspace(3) @tile";
-        format!("define protected amdgpu_kernel void @{name}() {{\n{stores}{to_lds} ret void }}\n")
+    // The edit brings a type, an attribute group and metadata, which renumber the rest of the file.
+    let edited = r#"%new = type { i8, i32 }
+        define protected amdgpu_kernel void @a(ptr %p) "new"="1" {
+          store %new zeroinitializer, ptr %p, !nontemporal !{i32 1} ret void }"#;
+    let others = [long_kernel("b", 2), long_kernel("c", 3)].concat();
+    let link_with = |first: &str| {
+        project.bitcode("many", &[first, &others].concat());
+        project.link("many")
     };
-    let sink = "@sink = protected addrspace(1) global i32 0
-        @tile = internal addrspace(3) global [48 x i8] poison
-        @llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 1, ptr @first, ptr null }]
-        define internal void @first() { store volatile i32 0, ptr addrspace(1) @sink ret void }\n";
-    let link_with = |value| {
-        project.bitcode("large", &[sink, &long_kernel("a", 1), &long_kernel("b", value)].concat());
-        project.link("large other -plugin-opt=O0")
+    assert_eq!(compiled(&link_with(&long_kernel("a", 1))), ["a", "b", "c"]);
+    assert_eq!(compiled(&link_with(edited)), ["a"]);
+    let log = link_with(&(long_kernel("added", 4) + edited));
+    assert!(compiled(&log) == ["added"] && log.contains("`added` is new"), "{log}");
+    assert!(compiled(&link_with("")).is_empty());
+}
+
+#[test]
+fn with_debug_information_an_edit_costs_the_kernels_whose_lines_change() {
+    let Some(project) = Project::new() else { return };
+    let link_with = |last: u32| {
+        let kernel =
+            |(name, value)| format!("kernel void {name}(global int *p) {{ *p = {value}; }}\n");
+        project.write("two.cl", [("first", 1), ("last", last)].map(kernel).concat());
+        let mut clang = project.command(&project.clang);
+        expect(clang.args(TARGET).args(["-O2", "-g", "-gdwarf-5", "-flto", "-c", "two.cl"]), 0);
+        project.link("two.o --partition=kernel")
     };
-    project.bitcode("other", "");
-    assert_eq!(compiled(&link_with(2)), ["large", "large"]);
-    assert_eq!(compiled(&link_with(3)), ["large"]);
-    // The third kernel runs the constructor.
-    assert_eq!(project.kernels("out").len(), 3);
-    assert_eq!([project.figure("a", "lds"), project.figure("b", "lds")], [48, 48]);
+    assert!(compiled(&link_with(2)).contains(&"first"));
+    let log = link_with(3);
+    assert!(compiled(&log).contains(&"last") && !compiled(&log).contains(&"first"), "{log}");
+    let warm = project.read("out");
+    assert!(project.out_has(".debug_line"));
+    project.link("two.o --partition=kernel --no-cache");
+    assert!(warm == project.read("out"));
 }
 
 #[test]
@@ -161,10 +184,10 @@ fn assembly_that_reads_a_file_is_never_stale() {
         let [data, text] = ["data", "text"].map(|what| format!("{what} in round {round}."));
         project.write("data", &data);
         project.write("more.s", format!(".ascii \"{text}\"\n"));
-        let log = project.link(&format!("main leaf outside inside {mode}"));
+        let log = project.link(&format!("main leaf outside inside --partition=kernel {mode}"));
         let out = String::from_utf8_lossy(&project.read("out")).into_owned();
         assert!(out.contains(&data) && out.contains(&text), "{log}");
-        assert!(round != 1 || compiled(&log) == ["inside", "outside"], "{log}");
+        assert!(round != 1 || compiled(&log) == ["k", "the assembly"], "{log}");
     }
 }
 

@@ -45,3 +45,18 @@ fn a_shell_reads_the_flags_back_whatever_the_folders_name() {
     let words = expect(project.command("sh").args(["-c", &format!("printf '%s|' {flags}")]), 0);
     assert_eq!(words, format!("-B{}|", project.path(name).canonicalize().unwrap().display()));
 }
+
+#[test]
+fn each_clang_gets_the_flags_of_its_default_driver() {
+    let Some(project) = Project::new() else { return };
+    let flags = |version: u32, words: &[&str], code| {
+        let clang = project.script("clang", &format!("echo 'AMD clang version {version}.0.0git'"));
+        expect(project.command(GFXLINK).args(["flags", "--clang", &clang]).args(words), code)
+    };
+    for (version, start) in [(19, "-B"), (22, "-B"), (23, "-Xoffload-compiler --ld-path=")] {
+        assert!(flags(version, &[], 0).starts_with(start), "{version}");
+    }
+    assert!(flags(22, &["--new-driver"], 0).starts_with("-Xlinker --device-compiler=--ld-path="));
+    assert!(flags(19, &["--new-driver"], 1).contains("use the old driver"));
+    assert!(flags(22, &["--objects"], 1).contains("no resource records"));
+}

@@ -1,7 +1,7 @@
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::code_object::SymbolTable::{Dynamic, Full};
 
-use crate::project::{MAIN, Project, compiled, expect, using_vgprs};
+use crate::project::{MAIN, Project, compiled, expect, long_kernel, using_vgprs};
 
 #[test]
 fn a_dead_file_is_skipped_but_its_variables_stay_exported() {
@@ -10,7 +10,7 @@ fn a_dead_file_is_skipped_but_its_variables_stay_exported() {
         define weak hidden void @unused() { call void @nowhere() ret void }
         @__hip_cuid_1 = addrspace(1) global i8 0";
     project.bitcode("dead", unused);
-    assert_eq!(compiled(&project.link("dead main leaf")), ["leaf", "main"]);
+    assert_eq!(compiled(&project.link("dead main leaf")), ["__hip_cuid_1", "entry"]);
     assert!(project.has_symbol(Dynamic, "__hip_cuid_1") && !project.has_symbol(Full, "unused"));
     assert!(project.refuse("dead main leaf --undefined=unused").contains("nowhere"));
 }
@@ -37,7 +37,7 @@ fn strong_beats_weak_and_else_the_first_wins_across_objects_and_bitcode() {
     }
     project.bitcode("twin", &using_vgprs("hidden void @leaf()", 50));
     let log = project.refuse("main leaf twin");
-    assert!(["duplicate", "leaf.hip", "twin.hip"].iter().all(|word| log.contains(word)), "{log}");
+    assert!(log.contains("defined in both leaf.hip and twin.hip"), "{log}");
 }
 
 #[test]
@@ -73,12 +73,17 @@ fn aliases_tables_constructors_and_assembly_keep_code_alive() {
         @table = protected addrspace(1) global ptr @by_table
         @llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 1, ptr @by_list, ptr null }]"#;
     let kept = ["by_alias", "by_assembly", "by_module_assembly", "by_table", "by_list"];
-    let define = |name| using_vgprs(&format!("linkonce_odr hidden void @{name}()"), 2);
+    let define = |name| {
+        using_vgprs(
+            &format!("linkonce_odr hidden void @{name}()"),
+            if name == "by_alias" { 70 } else { 2 },
+        )
+    };
     project.bitcode("main", main);
     project.bitcode("rest", &[rest, &kept.map(define).concat(), &define("dead")].concat());
     project.link("main rest");
-    // The optimiser may give an alias's name to its target.
-    for name in kept.map(|name| if name == "by_alias" { "alias" } else { name }) {
+    assert_eq!(project.figure("entry", "vgprs"), 70);
+    for name in &kept[1..] {
         assert!(project.has_symbol(Full, name), "{name}");
     }
     assert!(!project.has_symbol(Full, "dead"));
@@ -96,23 +101,32 @@ fn the_whole_program_has_the_inline_definitions_that_only_later_files_or_the_hos
 }
 
 #[test]
-fn a_constructor_survives_the_cutting_of_its_file() {
-    let Some(project) = Project::with_two_files() else { return };
-    let stores = |count| "store volatile i32 0, ptr addrspace(1) null\n".repeat(count);
-    let large = format!(
-        "@object = linkonce_odr protected addrspace(1) global i32 0
-        @llvm.global_ctors = appending global [1 x {{ i32, ptr, ptr }}] [{{ i32, ptr, ptr }}
-          {{ i32 65535, ptr @construct, ptr addrspacecast (ptr addrspace(1) @object to ptr) }}]
-        define internal void @construct() {{ store volatile i32 7, ptr addrspace(1) @object {} ret void }}
-        define amdgpu_kernel void @other() {{ br i1 false, label %long, label %end long: {} br label %end end: ret void }}",
-        "call void @llvm.donothing()\n".repeat(1600),
-        stores(1500),
-    );
-    project.bitcode("large", &large);
-    assert!(project.link("large main leaf").contains("part 2 of 2"));
-    let out = project.read("out");
-    let out = CodeObject::parse(&out).unwrap();
-    assert_eq!(out.section_named(".init_array").map(|list| list.data.len()), Some(8));
+fn the_constructors_of_all_files_run_once_from_one_kernel() {
+    let Some(project) = Project::new() else { return };
+    for name in ["a", "b"] {
+        let constructor = "@object = internal addrspace(1) global i32 0
+            @llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 1, ptr @construct, ptr null }]
+            define internal void @construct() { store volatile i32 7, ptr addrspace(1) @object ret void }";
+        project.bitcode(name, &(long_kernel(name, 1) + constructor));
+    }
+    for partition in ["auto", "kernel", "file"] {
+        project.link(&format!("a b --partition={partition}"));
+        assert_eq!(project.kernels("out").len(), 3);
+        let out = project.read("out");
+        let out = CodeObject::parse(&out).unwrap();
+        assert_eq!(out.section_named(".init_array").map(|list| list.data.len()), Some(16));
+    }
+}
+
+#[test]
+fn a_constructor_that_is_a_kernel_already_is_not_run_again() {
+    let Some(project) = Project::new() else { return };
+    let ir = r#"@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 1, ptr @start, ptr null }]
+        define internal amdgpu_kernel void @start() "device-init" { store volatile i32 7, ptr addrspace(1) null ret void }"#;
+    project.bitcode("hip", ir);
+    project.link("hip");
+    assert_eq!(project.kernels("out").len(), 1);
+    assert!(!project.out_has("amdgcn.device.init"));
 }
 
 #[test]
@@ -137,7 +151,7 @@ fn a_strong_definition_in_a_group_may_repeat() {
     }
     project.link("main first second");
     assert_eq!(project.figure("entry", "vgprs"), 66);
-    assert!(project.refuse("main first leaf").contains("duplicate"));
+    assert!(project.refuse("main first leaf").contains("defined in both"));
 }
 
 #[test]

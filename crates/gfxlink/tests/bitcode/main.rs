@@ -2,8 +2,11 @@
 
 mod cache;
 mod drivers;
+mod like_lto;
 mod liveness;
+mod lto_options;
 mod processes;
 mod project;
+mod remote_cache;
 mod steering;
 mod traps;

@@ -2,19 +2,12 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Child, Stdio};
-use std::time::Duration;
+use std::process::Stdio;
 
 use gfxlink_testkit::tool;
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::project::{GFXLINK, Project, expect, using_vgprs};
-
-#[track_caller]
-fn wait_until(condition: impl Fn() -> bool) {
-    let pause = || std::thread::sleep(Duration::from_millis(20));
-    assert!((0..6000).any(|_| condition() || (pause(), false).1), "it never happened");
-}
+use crate::project::{GFXLINK, Project, compiled, expect, kernel, using_vgprs, wait_until};
 
 #[test]
 fn diagnostics_name_the_source_and_warnings_outlast_the_cache() {
@@ -27,12 +20,15 @@ fn diagnostics_name_the_source_and_warnings_outlast_the_cache() {
     project.bitcode("warns", &with_assembly(r".warning \22mind this\22"));
     for _ in 0..2 {
         let log = project.link("main warns");
-        assert!(log.contains("warning: warns.hip") && log.contains("mind this"), "{log}");
+        assert!(log.contains("warning: main.hip") && log.contains("mind this"), "{log}");
     }
     let before = project.read("out");
     project.bitcode("fails", &with_assembly("no_such_instruction"));
     let log = project.refuse("main fails --whole-program=auto");
-    assert!(log.contains("error: fails.hip") && log.contains("no_such_instruction"), "{log}");
+    assert!(
+        log.contains("error: kernel `entry` (main.hip)") && log.contains("no_such_instruction"),
+        "{log}"
+    );
     assert!(before == project.read("out"));
 }
 
@@ -45,18 +41,77 @@ fn damaged_bitcode_is_named() {
 }
 
 #[test]
-fn a_compiler_without_object_linking_gets_advice() {
+fn what_is_named_as_a_compiler_must_be_one() {
     let Some(project) = Project::with_two_files() else { return };
+    assert!(project.refuse("main leaf --clang=true").contains("is not clang"));
+    assert!(project.refuse("main leaf --lld=true").contains("is not LLVM's ld.lld"));
+    assert!(project.refuse("main leaf --clang=./absent").contains("absent"));
+}
+
+#[test]
+fn without_object_linking_kernels_that_keep_calls_share_a_unit() {
+    let Some(project) = Project::with_two_units() else { return };
     let renames = r#"for word; do shift; set -- "$@" "$(echo "$word" | sed s/object-linking/nothing/)"; done"#;
-    let old =
-        project.script("old", &format!("{renames}\nexec '{}' \"$@\"", project.clang.display()));
-    let log = project.refuse(&format!("main leaf --clang={old}"));
+    let old = project.script("old", &format!("{renames}\nexec '{}' \"$@\"", project.lld.display()));
+    let table = "declare hidden void @leaf() @table = protected addrspace(1) global ptr @leaf\n";
+    let call = "%callee = load ptr, ptr addrspace(1) @table call void %callee()";
+    project
+        .bitcode("table", &[table, &kernel("one", 256, call), &kernel("two", 256, call)].concat());
+    let log = project
+        .assert_like_lto("main leaf other table", &format!("--lld={old} --partition=kernel"));
+    assert!(compiled(&log).len() == 3 && log.contains("`table` and 2 more"), "{log}");
+}
+
+#[test]
+fn without_an_lld_the_program_is_cut_at_files_with_a_warning() {
+    let Some(project) = Project::with_two_files() else { return };
+    let clang = project.clang.display();
+    let body = format!(
+        r#"[ "$1" != -v ] || {{ '{clang}' "$@" 2>&1 | grep -v InstalledDir; exit; }}; exec '{clang}' "$@""#
+    );
+    let words = format!("main leaf --clang={}", project.script("alone", &body));
+    let log = project.link(&words);
     assert!(
-        log.contains("lacks AMDGPU object linking") && log.contains("install clang 23"),
+        compiled(&log) == ["entry", "leaf"] && log.contains("has no ld.lld beside it"),
         "{log}"
     );
-    assert!(project.refuse("main leaf --clang=true").contains("is not clang"));
-    assert!(project.refuse("main leaf --clang=./absent").contains("absent"));
+    assert_eq!(project.figure("entry", "vgprs"), 50);
+    assert!(!project.link(&format!("{words} --partition=file")).contains("warning"));
+}
+
+#[test]
+fn a_killed_job_is_tried_once_more_and_never_changes_the_output() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.link("main leaf --no-cache");
+    let good = project.read("out");
+    let tries = project.path("tries");
+    for (kills, code) in [(1, 0), (2, 1)] {
+        project.write("tries", "");
+        let body = format!(
+            r#"echo >>'{0}'; "$@"; [ "$(wc -l <'{0}')" -gt {kills} ] || kill -KILL $$"#,
+            tries.display()
+        );
+        let launcher = project.script("unlucky", &body);
+        let words = format!("main leaf --no-cache --whole-program=auto --launcher={launcher}");
+        let log = expect(&mut project.linker(&words), code);
+        assert!(project.read("tries").len() == 2 && good == project.read("out"), "{log}");
+        assert_eq!(log.contains("did not finish"), code == 1, "{log}");
+    }
+}
+
+#[test]
+fn a_launchers_jobs_have_their_files_in_the_work_folder_and_name_them_in_full() {
+    let Some(project) = Project::with_two_units() else { return };
+    project.link("main leaf other --no-cache");
+    let local = project.read("out");
+    let shared = project.path("new/shared");
+    let body = format!(r#"case "$*" in *'{}'/*) cd /; exec "$@";; esac; exit 9"#, shared.display());
+    project.script("elsewhere", &body);
+    project.link(
+        "main leaf other --no-cache --launcher=./elsewhere --work-dir=new/shared --threads=4",
+    );
+    assert!(local == project.read("out"));
+    assert_eq!(fs::read_dir(shared).unwrap().count(), 0);
 }
 
 #[test]
@@ -94,7 +149,7 @@ fn a_signal_leaves_no_child_and_no_file() {
 }
 
 #[test]
-fn makes_jobserver_sets_how_many_compilers_run() {
+fn makes_jobserver_and_ltos_option_set_how_many_compilers_run() {
     let Some(project) = Project::new() else { return };
     let Some(make) = tool("make") else { return };
     let names = ["a", "b", "c", "d", "e"];
@@ -110,50 +165,14 @@ fn makes_jobserver_sets_how_many_compilers_run() {
     );
     let (count, clang) = (project.script("count", &count), project.clang.display());
     let link = format!(
-        "'{GFXLINK}' link -shared -plugin-opt=mcpu=gfx90a --clang='{clang}' --launcher={count}"
+        "'{GFXLINK}' link -shared -plugin-opt=mcpu=gfx90a --partition=kernel --no-cache --clang='{clang}' --launcher={count}"
     );
-    project.write("Makefile", format!("out:\n\t+{link} {} -o out\n", names.join(" ")));
-    let log = expect(project.command(make).args(["-s", "-j3"]), 0);
-    assert_eq!(log, "", "make complains of tokens that are not returned");
-    let counts = fs::read_to_string(project.path("counts")).unwrap();
-    assert_eq!(counts.lines().max(), Some("3"));
-}
-
-struct Server(Child);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+    project.write("Makefile", format!("out:\n\t+{link} $(LIMIT) {} -o out\n", names.join(" ")));
+    for (words, most) in [(["-j3", "LIMIT="], "3"), (["-j5", "LIMIT=-plugin-opt=jobs=1"], "1")] {
+        project.write("counts", "");
+        let log = expect(project.command(&make).arg("-sB").args(words), 0);
+        assert_eq!(log, "", "make complains of tokens that are not returned");
+        let counts = fs::read_to_string(project.path("counts")).unwrap();
+        assert_eq!(counts.lines().max(), Some(most));
     }
-}
-
-#[test]
-fn two_machines_share_results_through_ccache_and_redis() {
-    let Some(first) = Project::with_two_files() else { return };
-    let Some(second) = Project::with_two_files() else { return };
-    let (Some(ccache), Some(redis)) = (tool("ccache"), tool("redis-server")) else { return };
-    let free = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    let mut server = first.command(redis);
-    server.args(["--bind", "127.0.0.1", "--save", "", "--logfile", "redis.log", "--port"]);
-    let _server = Server(server.arg(free.to_string()).spawn().unwrap());
-    let log = || fs::read_to_string(first.path("redis.log")).unwrap_or_default();
-    wait_until(|| log().contains("Ready to accept connections"));
-
-    let remote_hits = |project: &Project| {
-        let settings = [
-            ("CCACHE_DIR", project.path("ccache").display().to_string()),
-            ("CCACHE_REMOTE_STORAGE", format!("redis://127.0.0.1:{free}")),
-        ];
-        let mut linker = project.linker(&format!("main leaf --launcher={}", ccache.display()));
-        expect(linker.envs(settings.clone()), 0);
-        let statistics = expect(project.command(&ccache).arg("--print-stats").envs(settings), 0);
-        statistics
-            .lines()
-            .find_map(|line| line.strip_prefix("remote_storage_hit\t"))
-            .unwrap()
-            .to_owned()
-    };
-    assert_eq!([remote_hits(&first), remote_hits(&second)], ["0", "2"]);
-    assert!(first.read("out") == second.read("out"));
 }

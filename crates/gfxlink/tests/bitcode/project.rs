@@ -24,9 +24,15 @@ pub(crate) fn using_vgprs(header: &str, count: u32) -> String {
     )
 }
 
+/// A kernel that outweighs a batch, though the optimiser leaves only one store of `value`.
+pub(crate) fn long_kernel(name: &str, value: u32) -> String {
+    kernel(name, 256, &format!("store i32 {value}, ptr %p\n").repeat(4000))
+}
+
 pub(crate) struct Project {
     folder: TempDir,
     pub(crate) clang: PathBuf,
+    pub(crate) lld: PathBuf,
 }
 
 /// What a command printed, if it ended as expected.
@@ -38,19 +44,36 @@ pub(crate) fn expect(command: &mut Command, code: i32) -> String {
     text
 }
 
-/// The sources that a verbose link compiled, sorted.
+#[track_caller]
+pub(crate) fn wait_until(condition: impl Fn() -> bool) {
+    let pause = || std::thread::sleep(std::time::Duration::from_millis(20));
+    assert!((0..6000).any(|_| condition() || (pause(), false).1), "it never happened");
+}
+
+/// The first definition of each unit that a verbose link compiled, sorted.
 pub(crate) fn compiled(log: &str) -> Vec<&str> {
-    let names =
-        log.lines().filter_map(|line| line.split_once("compiling ")?.1.split([':', ' ']).next());
-    let mut names: Vec<_> = names.filter_map(|name| name.strip_suffix(".hip")).collect();
+    let units = log.lines().filter_map(|line| line.strip_prefix("note: compiling "));
+    let titles = units.filter_map(|unit| unit.split(" (").next());
+    let mut names: Vec<_> = titles.map(|title| title.split('`').nth(1).unwrap_or(title)).collect();
     names.sort_unstable();
     names
 }
 
+/// A kernel whose workgroups have at most `size` threads. It has one argument, `%p`.
+pub(crate) fn kernel(name: &str, size: u32, body: &str) -> String {
+    let bound = format!(r#""amdgpu-flat-work-group-size"="1,{size}""#);
+    format!("define protected amdgpu_kernel void @{name}(ptr %p) {bound} {{ {body} ret void }}\n")
+}
+
 impl Project {
     pub(crate) fn new() -> Option<Self> {
-        let clang = gfxlink_testkit::tool("clang-23")?;
-        let project = Self { folder: tempfile::tempdir().unwrap(), clang };
+        let installed = gfxlink_testkit::tool("ld.lld-23")?.canonicalize().unwrap();
+        let [clang, lld] = ["clang", "ld.lld"].map(|name| installed.with_file_name(name));
+        if !clang.exists() {
+            gfxlink_testkit::skip("ld.lld-23 has no clang beside it");
+            return None;
+        }
+        let project = Self { folder: tempfile::tempdir().unwrap(), clang, lld };
         fs::create_dir(project.path("tmp")).unwrap();
         Some(project)
     }
@@ -60,6 +83,13 @@ impl Project {
         let project = Self::new()?;
         project.bitcode("main", MAIN);
         project.bitcode("leaf", &using_vgprs("hidden void @leaf()", 50));
+        Some(project)
+    }
+
+    /// The same, and `other` with a kernel that is long enough for a unit of its own.
+    pub(crate) fn with_two_units() -> Option<Self> {
+        let project = Self::with_two_files()?;
+        project.bitcode("other", &long_kernel("apart", 1));
         Some(project)
     }
 
@@ -88,7 +118,13 @@ impl Project {
         let mut command = Command::new(program.as_ref());
         command.current_dir(&self.folder).env("TMPDIR", self.path("tmp"));
         command.env("XDG_CACHE_HOME", self.path("cache")).env("XDG_DATA_HOME", self.path("data"));
-        for name in ["MAKEFLAGS", "GFXLINK_CACHE_DIR", "GFXLINK_CACHE_SIZE"] {
+        for name in [
+            "MAKEFLAGS",
+            "GFXLINK_CACHE_DIR",
+            "GFXLINK_CACHE_SIZE",
+            "GFXLINK_REMOTE_CACHE",
+            "CARGO_MAKEFLAGS",
+        ] {
             command.env_remove(name);
         }
         command
@@ -134,8 +170,15 @@ impl Project {
 
     /// Links, and returns all the IR that the compiler was given.
     pub(crate) fn steered_ir(&self, words: &str) -> String {
+        const EACH_UNIT: &str = "for word; do case $word in */unit.bc)";
         let seen = self.path("seen");
-        let spy = self.script("spy", &format!("cat ./*.ll >>'{}'; exec \"$@\"", seen.display()));
+        let spy = self.script(
+            "spy",
+            &format!(
+                "{EACH_UNIT} cat \"${{word%.bc}}.ll\" >>'{}';; esac; done; exec \"$@\"",
+                seen.display()
+            ),
+        );
         self.write("seen", "");
         self.link(&format!("--no-cache --threads=1 --launcher={spy} {words}"));
         fs::read_to_string(seen).unwrap()
@@ -145,6 +188,39 @@ impl Project {
     pub(crate) fn assert_no_temporaries(&self) {
         let left: Vec<_> = fs::read_dir(self.path("tmp")).unwrap().collect();
         assert!(left.is_empty(), "{left:?}");
+    }
+
+    /// Links the file `lto` with `ld.lld`, as [`Self::link`] does `out`.
+    #[track_caller]
+    pub(crate) fn link_by_lto(&self, words: &str) -> String {
+        let mut lld = self.command(&self.lld);
+        lld.args(["-shared", "--no-undefined", "-plugin-opt=mcpu=gfx90a", "-o", "lto"]);
+        expect(lld.args(words.split_whitespace()), 0)
+    }
+
+    /// Links both ways, and holds each kernel's figures against LTO's.
+    #[track_caller]
+    pub(crate) fn assert_like_lto(&self, inputs: &str, own_words: &str) -> String {
+        self.link_by_lto(inputs);
+        let log = self.link(&format!("{inputs} {own_words}"));
+        let figures = |file| {
+            let keys = ["name", "vgprs", "agprs", "sgprs", "lds", "scratch", "occupancy"];
+            let rows =
+                self.kernels(file).into_iter().map(|row| keys.map(|key| row[key].to_string()));
+            rows.collect::<std::collections::BTreeSet<_>>()
+        };
+        assert_eq!(figures("out"), figures("lto"), "{log}");
+        log
+    }
+
+    /// The disassembly of `out`, if there is a disassembler.
+    pub(crate) fn code(&self, words: &[&str]) -> Option<String> {
+        let objdump = gfxlink_testkit::tool("llvm-objdump-22")?;
+        Some(expect(self.command(objdump).arg("-d").args(words).arg("out"), 0))
+    }
+
+    pub(crate) fn out_has(&self, text: &str) -> bool {
+        self.read("out").windows(text.len()).any(|bytes| bytes == text.as_bytes())
     }
 
     pub(crate) fn kernels(&self, file: &str) -> Vec<Value> {

@@ -1,6 +1,6 @@
 //! What separate objects get wrong or cannot express, and LTO builds.
 
-use crate::project::{GFXLINK, MAIN, Project, TARGET, compiled, expect, using_vgprs};
+use crate::project::{GFXLINK, MAIN, Project, TARGET, compiled, expect, kernel, using_vgprs};
 
 #[test]
 fn the_size_of_static_lds_is_the_kernels_and_not_the_files() {
@@ -15,7 +15,7 @@ fn the_size_of_static_lds_is_the_kernels_and_not_the_files() {
         }";
     project.bitcode("main", main);
     project.bitcode("size", "define hidden i32 @size() { %size = call i32 @llvm.amdgcn.groupstaticsize() ret i32 %size }");
-    project.link("main size");
+    project.link("main size --partition=file");
     assert_eq!(project.figure("entry", "lds"), 0x1230);
     let code = expect(project.command(objdump).args(["--disassemble-symbols=size", "out"]), 0);
     assert!(code.contains("0x1230"), "{code}");
@@ -37,7 +37,7 @@ fn a_store_at_the_end_of_static_lds_is_seen_through_a_dynamic_array() {
         }";
     project.bitcode("both", both);
     for level in ["O0", "O3"] {
-        project.link(&format!("both main leaf -plugin-opt={level}"));
+        project.link(&format!("both main leaf --partition=file -plugin-opt={level}"));
         let code = expect(project.command(&objdump).args(["--disassemble-symbols=both", "out"]), 0);
         assert!(code.contains("ds_read_b32"), "{code}");
     }
@@ -63,8 +63,10 @@ fn a_files_local_lds_variables_are_paid_for_one_by_one() {
     };
     project.bitcode("tiles", &["a", "b"].map(user).concat());
     project.bitcode("main", &["a", "b"].map(kernel).concat());
-    project.link("main tiles");
-    assert_eq!([project.figure("a", "lds"), project.figure("b", "lds")], [40000, 40000]);
+    for partition in ["auto", "file"] {
+        project.link(&format!("main tiles --partition={partition}"));
+        assert_eq!([project.figure("a", "lds"), project.figure("b", "lds")], [40000, 40000]);
+    }
 }
 
 fn opencl_with_printf(project: &Project, flags: &[&str]) {
@@ -89,18 +91,44 @@ fn opencl_with_printf(project: &Project, flags: &[&str]) {
 }
 
 #[test]
-fn what_objects_cannot_express_is_compiled_whole_with_a_warning_and_cached() {
+fn the_printf_formats_of_all_files_get_numbers_of_their_own() {
     let Some(project) = Project::new() else { return };
     opencl_with_printf(&project, &["-flto"]);
-    assert!(project.refuse("a.o b.o c.o").contains("printf"));
-    let log = project.link("a.o b.o c.o --whole-program=auto");
+    for partition in ["auto", "kernel", "file"] {
+        assert!(!project.link(&format!("a.o b.o c.o --partition={partition}")).contains("warning"));
+        let out = String::from_utf8_lossy(&project.read("out")).into_owned();
+        // The optimiser copies calls, and each copy gets a number.
+        let before = out.split(":1:4:").collect::<Vec<_>>();
+        let numbers: Vec<_> =
+            before[..before.len() - 1].iter().map(|it| it.chars().last()).collect();
+        let distinct: std::collections::HashSet<_> = numbers.iter().collect();
+        assert!(
+            out.contains(":1:4:one %d")
+                && out.contains(":1:4:two %d")
+                && distinct.len() == numbers.len()
+        );
+    }
+}
+
+#[test]
+fn what_only_inlining_makes_linkable_is_compiled_together_with_a_warning_and_cached() {
+    let Some(project) = Project::new() else { return };
+    let body = "%on = call i1 @is_tracing() br i1 %on, label %trace, label %end
+        trace: call void @trace() br label %end end:";
+    project.bitcode(
+        "main",
+        &("declare hidden i1 @is_tracing() declare void @trace()".to_owned()
+            + &kernel("entry", 64, body)),
+    );
+    project.bitcode("off", "define hidden i1 @is_tracing() { ret i1 false }");
+    assert!(!project.link("main off").contains("warning"));
+
+    assert!(project.refuse("main off --partition=file").contains("`trace`"));
+    let log = project.link("main off --partition=file --whole-program=auto");
     let warning = log.lines().find(|line| line.starts_with("warning")).unwrap();
-    assert!(warning.contains("whole") && warning.contains("printf"), "{log}");
-    let out = String::from_utf8_lossy(&project.read("out")).into_owned();
-    let number = |format| out.split_once(format).unwrap().0.chars().last().unwrap();
-    assert!(matches!([":1:4:one %d", ":1:4:two %d"].map(number), ['1', '2'] | ['2', '1']));
-    let again = project.link("a.o b.o c.o --whole-program=auto");
-    assert!(again.contains(warning) && !again.contains("compiling"), "{again}");
+    assert!(warning.contains("whole") && warning.contains("`trace`"), "{log}");
+    let again = project.link("main off --partition=file --whole-program=auto");
+    assert!(again.contains(warning) && compiled(&again).is_empty(), "{again}");
 }
 
 #[test]
@@ -115,10 +143,10 @@ fn formats_that_are_numbered_already_are_not_merged() {
 }
 
 #[test]
-fn always_and_a_lone_file_inline_as_lto_does() {
-    let Some(project) = Project::with_two_files() else { return };
-    let log = project.link("main leaf --whole-program=always");
-    assert!(compiled(&log).is_empty() && !log.contains("warning"), "{log}");
+fn always_makes_one_unit_and_a_closed_unit_needs_no_object_linking() {
+    let Some(project) = Project::with_two_units() else { return };
+    let log = project.link("main leaf other --whole-program=always");
+    assert!(compiled(&log).len() == 1 && !log.contains("warning"), "{log}");
     assert!(!project.has_symbol(gfxlink_abi::code_object::SymbolTable::Full, "leaf"));
     assert_eq!(project.figure("entry", "vgprs"), 50);
 
@@ -149,7 +177,7 @@ fn the_fallback_does_not_hide_a_kernel_that_cannot_launch() {
         r#"define hidden void @leaf() { call void asm sideeffect "", "~{v99},~{a59}"() ret void }"#;
     project.bitcode("greedy", greedy);
     let log = project.refuse("main greedy --whole-program=auto");
-    assert!(log.contains("160 VGPRs") && log.contains("greedy.hip"), "{log}");
+    assert!(log.contains("`entry` needs 160 VGPRs"), "{log}");
 }
 
 #[test]
@@ -185,15 +213,6 @@ fn local_barriers_of_one_name_stay_apart() {
 }
 
 #[test]
-fn openmp_is_compiled_whole_at_once() {
-    let Some(project) = Project::with_two_files() else { return };
-    project.bitcode("omp", r#"!llvm.module.flags = !{!0} !0 = !{i32 7, !"openmp-device", i32 51}"#);
-    let log = project.link("main leaf omp --whole-program=auto");
-    assert!(compiled(&log).is_empty() && log.contains("omp.hip uses OpenMP"), "{log}");
-    assert!(project.refuse("main leaf omp").contains("OpenMP"));
-}
-
-#[test]
 fn the_first_weak_definition_wins_in_every_mode() {
     let Some(project) = Project::with_two_files() else { return };
     let weak = |vgprs| using_vgprs("weak hidden void @leaf()", vgprs);
@@ -207,9 +226,36 @@ fn the_first_weak_definition_wins_in_every_mode() {
     }
     project
         .bitcode("aliased", &format!("@other = protected alias void (), ptr @leaf\n{}", weak(70)));
-    assert!(project.refuse("main object aliased --whole-program=always").contains("has an alias"));
-    project.link("object main aliased --whole-program=always");
+    project.link("main object aliased --whole-program=always");
     assert_eq!(project.figure("entry", "vgprs"), 50);
+}
+
+#[test]
+fn an_alias_keeps_the_weak_body_that_another_file_overrides() {
+    let Some(project) = Project::new() else { return };
+    let stock = using_vgprs("weak hidden void @answer()", 70);
+    project.bitcode("library", &format!("@leaf = hidden alias void (), ptr @answer\n{stock}"));
+    project.bitcode("main", &(using_vgprs("hidden void @answer()", 90) + MAIN));
+    for mode in ["--partition=auto", "--partition=file", "--whole-program=always"] {
+        project.link(&format!("library main {mode}"));
+        assert_eq!(project.figure("entry", "vgprs"), 70, "{mode}");
+    }
+}
+
+#[test]
+fn a_program_of_wave64_code_links_for_a_gpu_whose_default_is_wave32() {
+    let Some(project) = Project::new() else { return };
+    let wide = r#"noinline "target-cpu"="gfx1100" "target-features"="+wavefrontsize64""#;
+    project.bitcode("main", &MAIN.replace("@entry()", &format!("@entry() {wide}")));
+    let inner = using_vgprs(&format!("internal void @inner() {wide}"), 50);
+    project.bitcode(
+        "leaf",
+        &format!("{inner} define hidden void @leaf() {wide} {{ call void @inner() ret void }}"),
+    );
+    for partition in ["auto", "file"] {
+        project.link(&format!("main leaf -plugin-opt=mcpu=gfx1100 --partition={partition}"));
+        assert_eq!(project.figure("entry", "wave_size"), 64);
+    }
 }
 
 #[test]

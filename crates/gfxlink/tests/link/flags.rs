@@ -159,8 +159,9 @@ fn kernels_phases_and_the_map_are_printed_on_request() {
     let folder = Folder::new();
     assert_eq!(folder.link("main.o f.o"), "");
     let table = folder.link("main.o f.o --verbose");
+    assert!(table.starts_with("Linked for gfx90a"), "{table}");
     assert_eq!(
-        table.lines().nth(1).unwrap().split_whitespace().collect::<Vec<_>>(),
+        table.lines().nth(2).unwrap().split_whitespace().collect::<Vec<_>>(),
         ["k", "50", "0", "12", "0", "0", "1024", "8"]
     );
     assert!(

@@ -2,16 +2,18 @@
 
 mod watcher;
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use gfxlink_abi::magic::is_bitcode;
-use gfxlink_codegen::{Compiled, Options, WholeProgram, compile};
+use gfxlink_codegen::{Compiled, Error, Options, Partition, RemoteCache, WholeProgram, compile};
 use gfxlink_linker::Input;
 
 use super::request::Request;
+use super::summary;
 use crate::failure::{Failure, Outcome};
 use crate::{cache_location, output, terminal};
 use watcher::Watcher;
@@ -20,77 +22,106 @@ use watcher::Watcher;
 #[derive(Default)]
 pub(super) struct Flags {
     pub(super) clang: Option<PathBuf>,
-    pub(super) cache_dir: Option<PathBuf>,
-    pub(super) no_cache: bool,
+    pub(super) lld: Option<PathBuf>,
+    pub(super) partition: Option<Partition>,
     pub(super) whole_program: Option<WholeProgram>,
+    pub(super) cache_dir: Option<PathBuf>,
+    /// An empty address turns off the one in the environment.
+    pub(super) remote_cache: Option<Option<RemoteCache>>,
+    pub(super) no_cache: bool,
     pub(super) launcher: Option<OsString>,
-    pub(super) save_temps: bool,
-    /// From `-plugin-opt=mcpu=`.
-    pub(super) mcpu: Option<String>,
-    /// From `-plugin-opt=-mattr=`, such as `+xnack`.
-    pub(super) features: Vec<String>,
-    /// From `-plugin-opt=O` or `--lto-O`.
-    pub(super) optimization: Option<u8>,
-    /// From `--lto-CGO`.
-    pub(super) codegen_level: Option<u8>,
-    /// From `-mllvm` and `-plugin-opt=-`.
-    pub(super) llvm_options: Vec<String>,
+    pub(super) work_dir: Option<PathBuf>,
 }
 
 /// Calls `link` with the inputs, the bitcode among them replaced by objects.
-pub(super) fn with_objects<T>(
+pub(super) fn with_objects(
     request: &Request,
     inputs: Vec<Input<'_>>,
-    link: impl FnOnce(&[Input<'_>]) -> Outcome<T>,
-) -> Outcome<T> {
+    link: impl FnOnce(&[Input<'_>]) -> Outcome,
+) -> Outcome {
     if !inputs.iter().any(|input| is_bitcode(input.bytes())) {
         return link(&inputs);
     }
     let options = options(request)?;
     let watcher = Watcher::start(request.verbose)?;
     let compiled = compile(&inputs, &request.options, &options, &watcher);
-    let fell_back = watcher.finish();
-    let compiled = compiled.map_err(|error| Failure::Error(error.to_string()))?;
+    let has_warned = watcher.finish();
+    let compiled = compiled.map_err(|error| match error {
+        Error::Refused(report) => summary::refuse(request, &report),
+        error => Failure::Error(error.to_string()),
+    })?;
 
-    let talked = compiled.objects().iter().filter(|object| !object.diagnostics.is_empty());
-    for object in talked.clone() {
-        let text = format!("{}: the compiler says\n{}", object.name, object.diagnostics);
-        if object.diagnostics.contains("warning") {
-            terminal::warning(text)
-        } else {
-            terminal::note(text)
-        }
-    }
-    if request.bitcode.save_temps {
+    let has_warned = print_diagnostics(&compiled) || has_warned;
+    if request.lto.save_temps {
         save(&compiled, &request.output)?;
     }
-    let warned = fell_back || talked.clone().any(|object| object.diagnostics.contains("warning"));
-    if warned && request.fatal_warnings {
+    if has_warned && request.fatal_warnings {
         return Err(Failure::Error(
             "compiling gave warnings, and --fatal-warnings makes them errors".into(),
         ));
     }
-    link(&compiled.link_inputs(&inputs))
+    if let Some(path) = &request.lto.record {
+        let parts: Vec<_> =
+            compiled.objects().iter().map(|it| &it.optimization_record[..]).collect();
+        output::write_file(path, &parts.concat())?;
+    }
+    match compiled.emitted() {
+        Some(bytes) => output::write_file(&request.output, bytes),
+        None => link(&compiled.link_inputs(&inputs)),
+    }
+}
+
+/// Says whether any was a warning. Units that hold the same function often say the same of it.
+fn print_diagnostics(compiled: &Compiled) -> bool {
+    let (mut said, mut has_warned) = (HashSet::from([""]), false);
+    for object in compiled.objects().iter().filter(|object| said.insert(&object.diagnostics)) {
+        let text = format!("{}: the compiler says\n{}", object.name, object.diagnostics);
+        let is_warning = object.diagnostics.contains("warning: ");
+        if is_warning {
+            terminal::warning(text)
+        } else {
+            terminal::note(text)
+        }
+        has_warned |= is_warning;
+    }
+    has_warned
 }
 
 fn options(request: &Request) -> Outcome<Options> {
-    let flags = &request.bitcode;
+    let (flags, lto) = (&request.bitcode, &request.lto);
     let mut options = Options::default();
     options.clang.clone_from(&flags.clang);
+    options.lld.clone_from(&flags.lld);
     if !flags.no_cache {
         options.cache = cache_location::cache(flags.cache_dir.as_deref())?;
+        options.remote_cache = flags
+            .remote_cache
+            .clone()
+            .map_or_else(cache_location::remote_cache_in_environment, Ok)?;
     }
     options.processor = request.options.target.map(|target| target.processor);
-    options.features.clone_from(&flags.features);
-    // Clang has one level for both the optimiser and the code generator.
-    options.level = flags.optimization.or(flags.codegen_level).unwrap_or(options.level);
-    options.llvm_options.clone_from(&flags.llvm_options);
+    options.features.clone_from(&lto.features);
+    options.level = lto.optimization.unwrap_or(options.level);
+    options.codegen_level = lto.codegen_level;
+    options.llvm_options.clone_from(&lto.llvm_options);
+    options.lto_options.clone_from(&lto.passed_on);
+    options.keeps_optimization_record = lto.record.is_some();
     options.launcher =
         flags.launcher.as_deref().map(launcher_words).transpose()?.unwrap_or_default();
+    options.work_dir.clone_from(&flags.work_dir);
+    options.partition = flags.partition.unwrap_or(options.partition);
     options.whole_program = flags.whole_program.unwrap_or(options.whole_program);
-    options.jobs = request.threads;
-    options.makeflags = env::var("MAKEFLAGS").ok();
+    options.jobs = request.threads.into_iter().chain(lto.jobs).min();
+    options.jobserver = inherited_jobserver();
     Ok(options)
+}
+
+/// The jobserver of make, ninja or Cargo.
+#[expect(unsafe_code, reason = "make hands it over as open file descriptors")]
+fn inherited_jobserver() -> Option<jobserver::Client> {
+    // SAFETY: this process has opened no pipe of its own, so descriptors that are pipes were
+    // inherited. The client checks that they are pipes, and works on copies.
+    unsafe { jobserver::Client::from_env_ext(true) }.client.ok()
 }
 
 /// A program's path, a CMake list, or shell words. No shell is run.

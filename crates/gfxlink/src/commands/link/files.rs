@@ -121,10 +121,10 @@ fn open(operand: &Operand, request: &Request) -> Outcome<Opened> {
     Ok(Opened { contents, members, lazy: position.in_library && !position.whole_archive })
 }
 
-/// The map must not replace an input. The output may, as with `ld.lld`.
+/// The map and the optimisation record must not replace an input. The output may, as with `ld.lld`.
 fn open_input(path: &Path, request: &Request) -> Outcome<Contents> {
-    if let Some(map) = &request.map {
-        binaries::protect_inputs(&[path.into()], map)?;
+    for other in request.map.iter().chain(&request.lto.record) {
+        binaries::protect_inputs(&[path.into()], other)?;
     }
     input::open(path)
 }

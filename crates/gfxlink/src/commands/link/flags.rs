@@ -3,12 +3,15 @@
 use std::ffi::OsStr;
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
-use gfxlink_codegen::WholeProgram;
+use gfxlink_codegen::{Partition, WholeProgram};
 use gfxlink_linker::{BuildId, IndirectCalls, Strip};
 
+use super::lto::level;
 use super::request::Request;
+use crate::cache_location::remote_cache;
 use crate::terminal;
 
 pub(super) const USAGE: &str =
@@ -107,24 +110,32 @@ flags! {
 
     "--clang", Value("PATH"), "Compile bitcode with this clang [default: the one that runs the link]",
         |r, v| r.bitcode.clang = Some(v.into());
-    "--cache-dir", Value("DIR"), "Keep compiled bitcode here [default: in the user's cache folder]",
-        |r, v| r.bitcode.cache_dir = Some(v.into());
-    "--no-cache", Nothing, "Neither read nor write the cache",
-        |r, _| r.bitcode.no_cache = true;
+    "--lld", Value("PATH"), "Run LTO on each unit with this ld.lld [default: the one beside clang]",
+        |r, v| r.bitcode.lld = Some(v.into());
+    "--partition", Value("auto|kernel|file"), "Where to cut bitcode into units [default: auto]",
+        |r, v| r.bitcode.partition = Some(choice(v, &[("auto", Partition::Auto), ("kernel", Partition::Kernel), ("file", Partition::File)])?);
     "--whole-program", Value("auto|never|always"), "When to compile bitcode in one piece [default: auto]",
         |r, v| r.bitcode.whole_program = Some(choice(v, &[("auto", WholeProgram::Auto), ("never", WholeProgram::Never), ("always", WholeProgram::Always)])?);
-    "--launcher", Value("COMMAND"), "Put this before each compile, such as ccache",
+    "--cache-dir", Value("DIR"), "Keep compiled bitcode here [default: in the user's cache folder]",
+        |r, v| r.bitcode.cache_dir = folder(v);
+    "--remote-cache", Value("redis://HOST"), "Share it through this server [default: $GFXLINK_REMOTE_CACHE]",
+        |r, v| r.bitcode.remote_cache = Some(remote_cache(v)?);
+    "--no-cache", Nothing, "Neither read nor write any cache",
+        |r, _| r.bitcode.no_cache = true;
+    "--launcher", Value("COMMAND"), "Put this before each compile, such as 'srun -n1'",
         |r, v| r.bitcode.launcher = Some(v.into());
-    "--save-temps", Nothing, "Keep each file's object beside the output",
-        |r, _| r.bitcode.save_temps = true;
-    "-plugin-opt", Value("OPTION"), "mcpu=GPU, -mattr=FEATURES, O0 to O3, or an LLVM option",
-        |r, v| plugin_option(r, text(v)?)?;
-    "-mllvm", Value("OPTION"), "Pass an option to LLVM's code generator",
-        |r, v| llvm_option(r, text(v)?);
-    "--lto-O", Level, "The optimization level for bitcode",
-        |r, v| r.bitcode.optimization = Some(level(text(v)?)?);
-    "--lto-CGO", Level, "The same, if no other flag gives it",
-        |r, v| r.bitcode.codegen_level = Some(level(text(v)?)?);
+    "--work-dir", Value("DIR"), "Put the compilers' files here, for a launcher's machines [default: $TMPDIR]",
+        |r, v| r.bitcode.work_dir = folder(v);
+    "--save-temps", Optional("STAGE"), "Keep each unit's object beside the output",
+        |r, _| r.lto.save_temps = true;
+    "-plugin-opt", Value("OPTION"), "mcpu=GPU, -mattr=FEATURES, O0 to O3, or an option of LTO or LLVM",
+        |r, v| r.lto.plugin_option(text(v)?)?;
+    "-mllvm", Value("OPTION"), "Pass an option to LLVM",
+        |r, v| r.lto.llvm_option(text(v)?);
+    "--lto-O", Level, "The optimization level for bitcode [default: 2]",
+        |r, v| r.lto.optimization = Some(level(text(v)?)?);
+    "--lto-CGO", Level, "The level of its code generator",
+        |r, v| r.lto.codegen_level = Some(level(text(v)?)?);
 
     "-Map", Value("FILE"), "Write a map of the sections, symbols and LDS",
         |r, v| r.map = Some(v.into());
@@ -159,7 +170,7 @@ flags! {
     "-r --relocatable", Nothing, "", |_, _| refuse_partial_link()?;
     "-O", Value("LEVEL"), "", |_, v| number::<u32>(v)?;
     "--unresolved-symbols", Value("WHICH"), "", |r, v| r.options.no_undefined = v == "report-all";
-    "-plugin --lto-partitions --hash-style --thinlto-jobs -h --soname --icf", Value("VALUE"), "", |_, _| {};
+    "-plugin --hash-style -h --soname --icf", Value("VALUE"), "", |_, _| {};
     "--color-diagnostics", Optional("WHEN"), "", |_, _| {};
     "-shared -Bshareable -( -) --start-group --end-group --as-needed --no-as-needed -Bdynamic \
      -Bstatic -Bsymbolic -static --eh-frame-hdr --no-eh-frame-hdr --no-undefined-version \
@@ -176,8 +187,9 @@ fn number<N: FromStr>(value: &OsStr) -> Result<N, String> {
     value.parse().map_err(|_| format!("`{value}` is not a whole number in its range"))
 }
 
-fn level(digit: &str) -> Result<u8, String> {
-    digit.parse().ok().filter(|&level| level <= 3).ok_or_else(|| "the levels are 0 to 3".into())
+/// An empty one, as an unset variable in a script gives, stands for the default.
+fn folder(value: &OsStr) -> Option<PathBuf> {
+    (!value.is_empty()).then(|| value.into())
 }
 
 fn choice<T: Copy>(value: &OsStr, choices: &[(&str, T)]) -> Result<T, String> {
@@ -208,44 +220,6 @@ fn build_id(kind: &str) -> Result<Option<BuildId>, String> {
             );
         }
     }))
-}
-
-fn plugin_option(request: &mut Request, option: &str) -> Applied {
-    const FOR_LTO_ONLY: [&str; 6] =
-        ["thinlto", "opt-remarks-", "jobs=", "lto-partitions=", "dwo_dir=", "stats-file="];
-    let flags = &mut request.bitcode;
-    if let Some(gpu) = option.strip_prefix("mcpu=") {
-        flags.mcpu = Some(gpu.into());
-    } else if let Some(digit) = option.strip_prefix('O') {
-        flags.optimization = Some(level(digit)?);
-    } else if option == "save-temps" {
-        flags.save_temps = true;
-    } else if option.starts_with('-') {
-        llvm_option(request, option);
-    } else if !FOR_LTO_ONLY.iter().any(|prefix| option.starts_with(prefix)) {
-        return Err("expected mcpu=GPU, O0 to O3, or an LLVM option that starts with a dash".into());
-    }
-    Ok(())
-}
-
-fn llvm_option(request: &mut Request, option: &str) {
-    // The first would delete functions that other files call. The others steer LTO alone.
-    const DROPPED: [&str; 5] = [
-        "amdgpu-internalize-symbols",
-        "force-import-all",
-        "avail-extern-",
-        "function-sections",
-        "data-sections",
-    ];
-    let name = option.trim_start_matches('-');
-    if let Some(features) = name.strip_prefix("mattr=") {
-        request
-            .bitcode
-            .features
-            .extend(features.split(',').filter(|f| !f.is_empty()).map(Into::into));
-    } else if !DROPPED.iter().any(|prefix| name.starts_with(prefix)) {
-        request.bitcode.llvm_options.push(option.into());
-    }
 }
 
 fn keyword(request: &mut Request, keyword: &str) {
@@ -288,6 +262,8 @@ pub(super) fn help() -> String {
             if usage.len() > 26 { format!("\n{:30}", "") } else { " ".repeat(28 - usage.len()) };
         let _ = writeln!(help, "  {usage}{gap}{}", flag.help);
     }
+    help +=
+        "\nThe other options of ld.lld's LTO, such as --lto-newpm-passes, have their effect too.\n";
     help += "\nAccepted because compiler drivers pass them:\n";
     accepted.chunks(6).fold(help, |help, row| format!("{help}  {}\n", row.join(" ")))
 }

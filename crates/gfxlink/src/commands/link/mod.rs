@@ -3,6 +3,7 @@
 mod bitcode;
 mod files;
 mod flags;
+mod lto;
 mod quoting;
 mod request;
 mod response;

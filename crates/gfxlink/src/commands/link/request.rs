@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use gfxlink_abi::target::Target;
 use gfxlink_linker::{Options, Report, Severity};
 
-use super::bitcode;
 use super::flags::{FLAGS, Flag, Takes};
+use super::{bitcode, lto};
 use crate::failure::{Failure, Outcome};
 
 /// An input, with the state of the flags before it.
@@ -40,6 +40,7 @@ pub(super) struct Request {
     pub(super) options: Options,
     pub(super) version_scripts: Vec<PathBuf>,
     pub(super) bitcode: bitcode::Flags,
+    pub(super) lto: lto::Flags,
     pub(super) threads: Option<NonZero<usize>>,
     pub(super) fatal_warnings: bool,
     pub(super) verbose: bool,
@@ -60,7 +61,12 @@ impl Request {
                 request.add_operand(word, false);
                 continue;
             }
-            let shown = word.to_string_lossy();
+            let shown = without_password(&word);
+            let mistaken = |mistake| Failure::Usage(format!("{shown}: {mistake}"));
+            if let Some(taken) = request.take_lto_option(&word, &mut words) {
+                taken.map_err(mistaken)?;
+                continue;
+            }
             let (flag, joined) = find(word.as_bytes()).ok_or_else(|| unknown(&shown))?;
             let value = match (flag.takes, joined) {
                 (Takes::Nothing, Some(_)) => Err("it takes no value"),
@@ -68,11 +74,29 @@ impl Request {
                 (_, joined) => Ok(OsStr::from_bytes(joined.unwrap_or_default()).to_owned()),
             };
             (value.map_err(String::from).and_then(|value| (flag.apply)(&mut request, &value)))
-                .map_err(|mistake| Failure::Usage(format!("{shown}: {mistake}")))?;
+                .map_err(mistaken)?;
         }
         request.options.target = request.target().map_err(Failure::Usage)?;
         request.read_version_scripts()?;
         Ok(request)
+    }
+
+    fn take_lto_option(
+        &mut self,
+        word: &OsStr,
+        rest: &mut impl Iterator<Item = OsString>,
+    ) -> Option<Result<(), String>> {
+        let option = word.to_str()?.trim_start_matches('-');
+        let (name, joined) =
+            option.split_once('=').map_or((option, None), |(name, it)| (name, Some(it)));
+        Some(match (lto::needs_value(name)?, joined) {
+            (false, Some(_)) => Err("it takes no value".into()),
+            (true, None) => match rest.next() {
+                Some(value) => self.lto.option(name, Some(&value.to_string_lossy())),
+                None => Err("it needs a value".into()),
+            },
+            (_, value) => self.lto.option(name, value),
+        })
     }
 
     pub(super) fn add_operand(&mut self, name: OsString, is_library: bool) {
@@ -101,8 +125,8 @@ impl Request {
     }
 
     fn target(&self) -> Result<Option<Target>, String> {
-        let Some(mut name) = self.bitcode.mcpu.clone() else { return Ok(None) };
-        for feature in &self.bitcode.features {
+        let Some(mut name) = self.lto.mcpu.clone() else { return Ok(None) };
+        for feature in &self.lto.features {
             if let Some((sign, feature @ ("xnack" | "sramecc"))) = feature.split_at_checked(1) {
                 name += &format!(":{feature}{sign}");
             }
@@ -119,6 +143,15 @@ impl Request {
                 .map_err(|error| Failure::at(path, error))?;
         }
         Ok(())
+    }
+}
+
+/// A flag as messages show it. A server's address may hold a password, even under a mistyped name.
+fn without_password(word: &OsStr) -> String {
+    let word = word.to_string_lossy();
+    match word.split_once('=') {
+        Some((name, value)) if name.contains("remote") || value.contains("://") => name.into(),
+        _ => word.into_owned(),
     }
 }
 

@@ -58,7 +58,8 @@ pub(super) fn conclude(
     let is_linked = !is_fatal && !report.is_refusal();
     let kernels = analysis.map_or(&[][..], Analysis::kernels);
     let print_tables = |mut out: &mut dyn Write| {
-        if request.verbose && analysis.is_some() {
+        if let Some(analysis) = analysis.filter(|_| request.verbose) {
+            writeln!(out, "Linked for {}:", analysis.target())?;
             print_kernels(kernels, &mut out)?;
         }
         if request.time {
@@ -82,6 +83,12 @@ pub(super) fn conclude(
         print_tables(&mut terminal::stdout())
     };
     if is_linked { printed } else { Err(Failure::Reported) }
+}
+
+/// Prints a refusal that came before there were objects to link.
+pub(super) fn refuse(request: &Request, report: &Report) -> Failure {
+    let concluded = conclude(request, &[], None, report, &Timings::new(Instant::now()));
+    concluded.err().unwrap_or(Failure::Reported)
 }
 
 pub(crate) fn print_diagnostics(report: &Report) {

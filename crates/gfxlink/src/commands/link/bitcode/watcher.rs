@@ -19,7 +19,7 @@ pub(super) struct Watcher {
     verbose: bool,
     bar: ProgressBar,
     shown: Once,
-    fell_back: AtomicBool,
+    has_warned: AtomicBool,
     /// The signal that has arrived, or 0.
     signal: Arc<AtomicUsize>,
     finished: Arc<AtomicBool>,
@@ -49,13 +49,13 @@ impl Watcher {
             verbose,
             bar,
             shown: Once::new(),
-            fell_back: AtomicBool::new(false),
+            has_warned: AtomicBool::new(false),
             signal,
             finished,
         })
     }
 
-    /// Lets a signal take its course. Says whether the program had to be compiled whole.
+    /// Lets a signal take its course. Says whether there was a warning about the code.
     pub(super) fn finish(self) -> bool {
         self.bar.finish_and_clear();
         self.finished.store(true, Ordering::SeqCst);
@@ -63,7 +63,7 @@ impl Watcher {
             // If this returns, the error of the interrupted work ends the process.
             let _ = low_level::emulate_default_handler(signal as i32);
         }
-        self.fell_back.into_inner()
+        self.has_warned.into_inner()
     }
 
     fn detail(&self, message: std::fmt::Arguments) {
@@ -76,25 +76,44 @@ impl Watcher {
 impl Observer for Watcher {
     fn event(&self, event: Event<'_>) {
         let warn = |message: String| self.bar.suspend(|| terminal::warning(message));
+        let warn_of_code = |message| {
+            self.has_warned.store(true, Ordering::Relaxed);
+            warn(message);
+        };
         match event {
             Event::Queued(count) => self.bar.inc_length(count as u64),
             Event::Finished => self.bar.inc(1),
-            Event::Compiling { file, reason } => {
-                self.bar.set_message(terminal::plain(file).into_owned());
-                self.detail(format_args!("compiling {file}: {reason}"));
+            Event::Started { processor, compiler } => {
+                self.detail(format_args!("generating code for {processor} with {}", compiler.display()));
             }
-            Event::Reused(file) => self.detail(format_args!("reusing {file} from the cache")),
-            Event::Skipped(file) => self.detail(format_args!("skipping {file}: it has no live code")),
+            Event::Compiling { unit, reason } => {
+                self.bar.set_message(terminal::plain(unit).into_owned());
+                self.detail(format_args!("compiling {unit}: {reason}"));
+            }
+            Event::Reused(unit) => self.detail(format_args!("reusing {unit} from the cache")),
             Event::Tightening { kernel, registers, budget } => self.detail(format_args!(
                 "kernel `{}` needs {registers} registers and may have {budget}: tightening its functions",
                 demangle(kernel)
             )),
-            Event::FellBack(cause) => {
-                self.fell_back.store(true, Ordering::Relaxed);
-                warn(format!(
-                    "the program is compiled whole, so every edit recompiles all of it: {cause}\n\
-                     help: --whole-program=never shows the full error; =always skips this warning"
-                ));
+            Event::CompiledWhole(cause) => warn_of_code(format!(
+                "the program is compiled whole, so every edit recompiles all of it: {cause}\n\
+                 help: --whole-program=always skips this warning"
+            )),
+            Event::CompiledTogether(cause) => warn_of_code(format!(
+                "the code that kernels share is compiled whole, so an edit to any of it recompiles all: {cause}\n\
+                 help: --whole-program=never shows the full error; =always skips this warning"
+            )),
+            Event::NoLld(clang) => warn(format!(
+                "{} has no ld.lld beside it, so the program is cut at files. Calls between files are not \
+                 inlined, and kernels need more registers and scratch than with LTO\n\
+                 help: install the lld of that version, or name it with --lld=PATH; --partition=file skips this warning",
+                clang.display()
+            )),
+            Event::LtoOptionsIgnored => warn(
+                "without an ld.lld, the options that only LTO takes have no effect\nhelp: name one with --lld=PATH".into(),
+            ),
+            Event::RemoteCacheFailed(cache, error) => {
+                warn(format!("cannot use the remote cache at {cache}, so the link goes on without it: {error}"));
             }
             Event::CacheFailed(error) => {
                 warn(format!("cannot write to the cache: {error}\nhelp: use --cache-dir or --no-cache"));

@@ -1,0 +1,239 @@
+use std::collections::BTreeSet;
+
+use super::*;
+use crate::exercise::{all_units, text_of, with_program};
+
+const APART: Settings =
+    Settings { cut: Cut::Kernels, has_open_units: true, has_trials: true, inlines: true };
+const BATCHES: Settings = Settings { cut: Cut::Batches, ..APART };
+
+fn define(header: &str, body: &[&str]) -> String {
+    let lines: String = body.iter().map(|line| format!("  {line}\n")).collect();
+    format!("define {header} {{\n{lines}  ret void\n}}\n")
+}
+
+fn kernel(name: &str, body: &[&str]) -> String {
+    define(&format!("protected amdgpu_kernel void @{name}(ptr %p)"), body)
+}
+
+/// A line for each unit: its form, then each member with a mark for its role. What it owns has none.
+fn plan(texts: &[&str], settings: Settings) -> Vec<String> {
+    let describe = |program: &Program, unit: &Unit| {
+        let members = unit.members.iter().map(|member| {
+            let mark = match member.role {
+                Role::Owned { .. } => "",
+                Role::Private => "copy:",
+                Role::Shown(_) => "shown:",
+                Role::Imported(_) => "import:",
+                Role::SharedLds => "lds:",
+            };
+            format!(" {mark}{}", program.symbol(member.node).name)
+        });
+        format!("{:?}{}", unit.form, members.collect::<String>())
+    };
+    let lines = with_program(texts, |program, target| {
+        Ok(all_units(&Planner::new(program, target, settings)?)
+            .iter()
+            .map(|it| describe(program, it))
+            .collect())
+    });
+    lines.unwrap()
+}
+
+/// Each unit's key and text.
+fn sliced(texts: &[&str], settings: Settings) -> BTreeSet<(crate::key::Key, String)> {
+    let units = with_program(texts, |program, target| {
+        let units = all_units(&Planner::new(program, target, settings)?);
+        units.iter().map(|unit| Ok((unit.key(program), text_of(program, target, unit)?))).collect()
+    });
+    units.unwrap()
+}
+
+fn two_kernels(first: &str, second: &str, rest: &str) -> String {
+    [rest, "\n", &kernel("a", &[first]), &kernel("b", &[second])].concat()
+}
+
+const LOAD: &str = "%x = load i32, ptr addrspace(1) @v";
+const STORE: &str = "store i32 1, ptr addrspace(1) @v";
+const CALL: &str = "call void @f()";
+
+#[test]
+fn each_kernel_gets_copies_of_its_callees_and_dead_code_goes_nowhere() {
+    let library = define("hidden void @f()", &[]) + &define("hidden void @dead()", &[CALL]);
+    let main = two_kernels(CALL, CALL, "declare hidden void @f()");
+    assert_eq!(plan(&[&main, &library], APART), ["Closed a copy:f", "Closed b copy:f"]);
+    assert_eq!(plan(&[&main, &library], BATCHES), ["Closed a b copy:f"]);
+    assert_eq!(
+        plan(&[&main, &library], Settings { cut: Cut::Files, ..APART }),
+        ["Open a b import:f", "Open f"]
+    );
+    assert_eq!(
+        plan(&[&main, &library], Settings { cut: Cut::Nowhere, ..APART }),
+        ["Together a b copy:f"]
+    );
+}
+
+#[test]
+fn a_cut_at_files_puts_no_two_files_code_into_one_unit() {
+    let middle =
+        "declare hidden void @g()\n".to_owned() + &define("hidden void @f()", &["call void @g()"]);
+    let texts = [
+        &*two_kernels(CALL, "", "declare hidden void @f()"),
+        &middle,
+        &define("hidden void @g()", &[]),
+    ];
+    let units = ["Closed b", "Open a import:f", "Open f import:g", "Open g"];
+    assert_eq!(plan(&texts, Settings { cut: Cut::Files, ..APART }), units);
+}
+
+#[test]
+fn a_variable_is_copied_only_if_no_one_could_tell() {
+    let pass = "store ptr addrspace(1) @v, ptr %p";
+    for (definition, second, role) in [
+        ("internal addrspace(1) global", LOAD, "copy"),
+        ("internal addrspace(1) global", STORE, "import"),
+        ("internal addrspace(1) global", pass, "import"),
+        ("protected addrspace(1) global", LOAD, "import"),
+        ("hidden addrspace(1) externally_initialized constant", LOAD, "import"),
+        ("weak addrspace(1) constant", LOAD, "import"),
+        ("internal addrspace(1) constant", pass, "shown"),
+        ("internal unnamed_addr addrspace(1) constant", pass, "copy"),
+    ] {
+        let units = plan(&[&two_kernels(LOAD, second, &format!("@v = {definition} i32 0"))], APART);
+        assert_eq!(
+            units[..2],
+            ["a", "b"].map(|it| format!("Closed {it} {role}:v")),
+            "{definition}"
+        );
+        assert_eq!(units[2..], ["Open v"][..usize::from(role != "copy")], "{definition}");
+    }
+}
+
+#[test]
+fn the_statics_of_a_copied_function_have_one_owner_whose_name_no_other_file_changes() {
+    let file = |name: &str| {
+        let counter = define("internal void @f()", &[LOAD, STORE]);
+        ["@v = internal addrspace(1) global i32 0\n", &counter, &kernel(name, &[CALL])].concat()
+    };
+    let (alone, both) = (sliced(&[&file("a")], APART), sliced(&[&file("b"), &file("a")], APART));
+    assert_eq!(alone.intersection(&both).count(), 1);
+    assert_eq!(
+        plan(&[&file("a"), &file("b")], APART),
+        ["Closed a copy:f import:v", "Closed b copy:f import:v", "Open v v"]
+    );
+}
+
+#[test]
+fn lds_is_copied_into_closed_units_and_shared_where_calls_leave() {
+    let lds = "@tile = internal addrspace(3) global i8 undef\n";
+    let user = define("hidden void @f()", &["store i8 0, ptr addrspace(3) @tile"]);
+    let texts = [&*two_kernels(CALL, CALL, "declare hidden void @f()"), &(lds.to_owned() + &user)];
+    assert_eq!(plan(&texts, APART), ["Closed a copy:f copy:tile", "Closed b copy:f copy:tile"]);
+    assert_eq!(plan(&texts, Settings { cut: Cut::Files, ..APART })[1], "Open f lds:tile");
+}
+
+#[test]
+fn a_callback_is_tried_as_closed_and_a_call_through_memory_is_open() {
+    let functions = define("internal void @f() noinline", &[])
+        + &define("internal void @apply(ptr %p)", &["call void %p()"]);
+    let through_table = "%q = load ptr, ptr addrspace(1) @table\n  call void %q()";
+    let text = two_kernels(
+        "call void @apply(ptr @f)",
+        through_table,
+        &(functions + "@table = addrspace(1) global ptr @f"),
+    );
+    let trial = "Trial a copy:apply copy:f";
+    assert_eq!(
+        plan(&[&text], APART),
+        [trial, "Open b import:table", "Open f", "Open table import:f"]
+    );
+    assert_eq!(
+        plan(&[&text], Settings { has_open_units: false, ..APART }),
+        [trial, "Together table b copy:f"]
+    );
+}
+
+#[test]
+fn constructors_share_a_unit_and_so_do_the_entries_of_a_section_in_their_order() {
+    let file = |name: &str| {
+        format!(
+            "@{name} = internal addrspace(1) constant i32 1, section \"list\"\n\
+             @llvm.used = appending global [1 x ptr addrspace(1)] [ptr addrspace(1) @{name}]\n\
+             @llvm.global_ctors = appending global [1 x {{ i32, ptr, ptr }}] [{{ i32, ptr, ptr }} {{ i32 1, ptr @{name}_init, ptr null }}]\n{}",
+            define(&format!("internal void @{name}_init()"), &[])
+        )
+    };
+    assert_eq!(
+        plan(&[&file("z"), &file("y")], APART),
+        ["Open copy:z_init copy:y_init", "Open z y"]
+    );
+}
+
+#[test]
+fn an_exported_alias_stays_with_its_target() {
+    let text = "@other = alias void (), ptr @f\n".to_owned() + &define("internal void @f()", &[]);
+    assert_eq!(plan(&[&text], APART), ["Open f other"]);
+}
+
+#[test]
+fn an_openmp_kernel_owns_its_environment() {
+    let rest = "@a_kernel_environment = weak_odr protected addrspace(1) constant i8 0\n\
+        !llvm.module.flags = !{!0}\n!0 = !{i32 7, !\"openmp-device\", i32 51}";
+    let text = two_kernels("store ptr addrspace(1) @a_kernel_environment, ptr %p", "", rest);
+    assert_eq!(plan(&[&text], APART), ["Trial a a_kernel_environment", "Trial b"]);
+}
+
+#[test]
+fn a_bound_is_promised_only_to_a_function_whose_callers_are_all_known() {
+    let narrow = define("amdgpu_kernel void @k() #0", &[CALL]);
+    let main = narrow
+        + "declare void @f()\nattributes #0 = { \"amdgpu-flat-work-group-size\"=\"1,64\" }\n";
+    for (library, is_promised) in [
+        (define("hidden void @f()", &[]), true),
+        (define("void @f()", &[]), false),
+        (define("hidden void @f()", &[]) + "@callback = global ptr @f\n", false),
+    ] {
+        let units = sliced(&[&main, &library], Settings { cut: Cut::Files, ..APART });
+        let (_, text) = units
+            .iter()
+            .find(|(_, text)| text.contains("define") && !text.contains("amdgpu_kernel"))
+            .unwrap();
+        assert_eq!(text.contains("\"1,64\""), is_promised, "{text}");
+    }
+}
+
+#[test]
+fn editing_adding_or_removing_a_kernel_changes_few_of_many_batches() {
+    let program = |change: &dyn Fn(usize) -> usize| -> String {
+        let body = |number| vec!["store volatile i8 0, ptr %p"; change(number)];
+        (0..=200)
+            .filter(|&it| change(it) > 0)
+            .map(|it| kernel(&format!("k{it}"), &body(it)))
+            .collect()
+    };
+    let usual = |number| if number < 200 { 300 } else { 0 };
+    let before = sliced(&[&program(&usual)], BATCHES);
+    assert!(before.len() > 20);
+    for (kernel, size) in [(0, 301), (77, 330), (133, 0), (200, 300)] {
+        let after = sliced(
+            &[&program(&|number| if number == kernel { size } else { usual(number) })],
+            BATCHES,
+        );
+        assert!((1..=2).contains(&after.difference(&before).count()), "{kernel}");
+    }
+}
+
+#[test]
+fn a_key_ignores_the_sources_name_its_other_definitions_and_the_order_of_files() {
+    let library = |head: &str| head.to_owned() + &define("hidden void @f()", &[]);
+    let main = two_kernels(CALL, "", "declare hidden void @f()");
+    let other =
+        "source_filename = \"moved.hip\"\n".to_owned() + &define("hidden void @unused()", &[]);
+    assert_eq!(sliced(&[&main, &library("")], APART), sliced(&[&library(&other), &main], APART));
+}
+
+#[test]
+fn generated_names_are_known_by_what_lasts_of_them() {
+    assert_eq!(names::lasting("__omp_offloading_803_1a2b_heat_step_l42"), "heat_step");
+    assert_eq!(names::lasting("_ZL4stepPf.intern.5f3a"), names::lasting("_ZL4stepPf.intern.77b0"));
+}

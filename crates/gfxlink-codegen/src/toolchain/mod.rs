@@ -1,0 +1,16 @@
+//! The user's LLVM, and what it takes to run it: processes, job slots and scratch folders.
+
+pub(crate) mod files;
+mod find;
+mod jobs;
+mod memory;
+mod probe;
+mod process;
+mod scratch;
+
+pub(crate) use find::find_program;
+pub(crate) use jobs::Pool;
+pub use probe::clang_version;
+pub(crate) use probe::{OBJECT_LINKING, Toolchain};
+pub(crate) use process::{Children, Finished};
+pub(crate) use scratch::Scratch;

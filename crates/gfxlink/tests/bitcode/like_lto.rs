@@ -1,0 +1,151 @@
+//! Kernels that are compiled in units, held against those of `ld.lld`'s LTO.
+
+use gfxlink_abi::code_object::CodeObject;
+use gfxlink_abi::code_object::SymbolTable::Full;
+
+use crate::project::{Project, compiled, kernel, using_vgprs};
+
+const APART: &str = "--partition=kernel";
+
+/// Statements that keep 128 values alive at once, in whatever registers are allowed.
+fn greedy() -> String {
+    let load = |at| format!("%v{at} = load volatile <4 x i32>, ptr addrspace(1) null\n");
+    let store = |at| format!("store volatile <4 x i32> %v{at}, ptr addrspace(1) null\n");
+    (0..32).map(load).chain((0..32).map(store)).collect()
+}
+
+fn count_symbols(project: &Project, start: &str) -> usize {
+    let out = project.read("out");
+    let symbols = CodeObject::parse(&out).unwrap().symbols(Full).unwrap();
+    symbols.iter().filter(|symbol| symbol.name.starts_with(start.as_bytes())).count()
+}
+
+#[test]
+fn a_small_function_in_another_file_is_inlined_and_no_hidden_argument_is_added() {
+    let Some(project) = Project::new() else { return };
+    let body = "%x = load i32, ptr %p %y = call i32 @triple(i32 %x) store i32 %y, ptr %p";
+    project.bitcode("main", &(kernel("entry", 256, body) + "declare hidden i32 @triple(i32)"));
+    project
+        .bitcode("triple", "define hidden i32 @triple(i32 %x) { %y = mul i32 %x, 3 ret i32 %y }");
+    let log = project.assert_like_lto("main triple", "");
+    assert!(project.figure("entry", "vgprs") < 8 && !project.out_has("hidden_hostcall_buffer"));
+    assert!(
+        log.contains("generating code for gfx90a") && log.contains("Linked for gfx90a"),
+        "{log}"
+    );
+    assert!(project.out_has(concat!("Linker: gfxlink ", env!("CARGO_PKG_VERSION"))));
+}
+
+#[test]
+fn a_variable_that_nothing_writes_folds_away_and_one_that_is_written_is_shared() {
+    let Some(project) = Project::new() else { return };
+    let body = format!(
+        "%on = load i1, ptr addrspace(1) @verbose br i1 %on, label %log, label %end
+        log: {} br label %end end:",
+        greedy()
+    );
+    let declaration = "@verbose = external hidden addrspace(1) global i1\n";
+    project.bitcode("main", &(kernel("entry", 256, &body) + declaration));
+    project.bitcode("flag", "@verbose = hidden addrspace(1) global i1 false");
+    project.assert_like_lto("main flag", APART);
+    assert_eq!((project.figure("entry", "vgprs"), count_symbols(&project, "verbose")), (0, 0));
+
+    project.bitcode(
+        "set",
+        &(kernel("set", 64, "store i1 true, ptr addrspace(1) @verbose") + declaration),
+    );
+    let log = project.assert_like_lto("main flag set", APART);
+    assert!(log.contains("compiling kernel `entry`"), "{log}");
+    assert!(project.figure("entry", "vgprs") >= 128 && count_symbols(&project, "verbose") == 1);
+}
+
+#[test]
+fn a_callee_has_the_budget_of_the_widest_kernel_in_any_unit() {
+    let Some(project) = Project::new() else { return };
+    let kernels = [("narrow", 64), ("wide", 1024)]
+        .map(|(name, size)| kernel(name, size, "call void @leaf()"));
+    project.bitcode("main", &(kernels.concat() + "declare hidden void @leaf()"));
+    project.bitcode(
+        "leaf",
+        &format!("define hidden void @leaf() noinline {{ {} ret void }}", greedy()),
+    );
+    project.assert_like_lto("main leaf", APART);
+    assert!(project.figure("narrow", "vgprs") <= 128);
+}
+
+#[test]
+fn a_large_function_with_callers_elsewhere_is_not_inlined_into_its_last_one() {
+    let Some(project) = Project::new() else { return };
+    let kernels = ["one", "two"].map(|name| kernel(name, 256, "call void @large(ptr %p)"));
+    project.bitcode("main", &(kernels.concat() + "declare hidden void @large(ptr)"));
+    let calls = "call void @opaque()\n".repeat(600);
+    let opaque = using_vgprs("internal void @opaque() noinline", 2);
+    project.bitcode("large", &format!("{opaque} define hidden void @large(ptr %p) {{ {calls} store volatile i8 0, ptr %p ret void }}"));
+    project.assert_like_lto("main large", APART);
+    assert_eq!(count_symbols(&project, "large"), 2);
+}
+
+#[test]
+fn a_callback_is_inlined_and_a_call_through_a_table_is_totalled() {
+    let Some(project) = Project::new() else { return };
+    let library = "define hidden void @apply(ptr %callback) { call void %callback() ret void }";
+    project.bitcode("library", &(using_vgprs("hidden void @small()", 10) + library));
+    let declarations = "declare hidden void @apply(ptr) declare hidden void @small()";
+    project
+        .bitcode("main", &(kernel("passes", 256, "call void @apply(ptr @small)") + declarations));
+    project.assert_like_lto("main library", "");
+    assert_eq!(project.figure("passes", "vgprs"), 10);
+
+    let table = "@table = protected addrspace(1) global ptr @large declare hidden void @apply(ptr)";
+    let load = "%callback = load ptr, ptr addrspace(1) @table call void @apply(ptr %callback)";
+    project.bitcode(
+        "table",
+        &[table, &using_vgprs("internal void @large()", 90), &kernel("loads", 256, load)].concat(),
+    );
+    let log = project.link("main library table");
+    assert_eq!(["passes", "loads"].map(|name| project.figure(name, "vgprs")), [10, 90], "{log}");
+}
+
+#[test]
+fn a_function_whose_address_two_units_store_has_one_address() {
+    let Some(project) = Project::new() else { return };
+    let kernels = ["one", "two"].map(|name| kernel(name, 64, "store ptr @marker, ptr %p"));
+    project.bitcode("main", &(kernels.concat() + &using_vgprs("internal void @marker()", 2)));
+    project.link("main --partition=kernel");
+    assert_eq!(count_symbols(&project, "marker"), 1);
+}
+
+#[test]
+fn metadata_may_name_a_function_that_the_unit_lacks() {
+    let Some(project) = Project::new() else { return };
+    let body = "store i32 1, ptr %p, !history !{ptr @elsewhere}";
+    project.bitcode(
+        "main",
+        &(kernel("entry", 64, body) + "define hidden void @elsewhere() { ret void }"),
+    );
+    project.assert_like_lto("main", "");
+}
+
+/// OpenMP's optimiser looks for the runtime's helpers, which nothing calls before it has run.
+#[test]
+fn openmp_is_cut_into_units_that_each_have_the_runtimes_helpers() {
+    let Some(project) = Project::new() else { return };
+    let flag = r#"!llvm.module.flags = !{!0} !0 = !{i32 7, !"openmp-device", i32 51}"#;
+    let region = |name| kernel(name, 256, "store volatile i32 1, ptr addrspace(1) @heap");
+    project.bitcode(
+        "regions",
+        &[
+            &region("one"),
+            &region("two"),
+            "@heap = external hidden addrspace(1) global i32\n",
+            flag,
+        ]
+        .concat(),
+    );
+    let helper = using_vgprs("hidden void @__kmpc_barrier_simple_spmd()", 2);
+    project.bitcode("runtime", &format!("@heap = hidden addrspace(1) global i32 0\n{helper}"));
+    let log = project.assert_like_lto("regions runtime", APART);
+    assert!(compiled(&log) == ["heap", "one", "two"] && !log.contains("warning"), "{log}");
+    let ir = project.steered_ir("regions runtime --partition=kernel");
+    assert_eq!(ir.matches(r#"define internal void @"__kmpc_barrier_simple_spmd""#).count(), 2);
+}
