@@ -28,6 +28,8 @@ fields! {
     KERNARG_SIZE = 8, 0, 32;
     /// Where the AGPRs start in a unified register file, in blocks of four, less one.
     ACCUM_OFFSET = 44, 0, 6;
+    /// On gfx10 and gfx11, the VGPRs that the halves of a wave of 64 share, in blocks of eight.
+    SHARED_VGPR_BLOCKS = 44, 0, 4;
     /// Named barriers, in blocks of four.
     BARRIER_BLOCKS = 44, 14, 3;
     /// Blocks of VGPRs, less one.
@@ -136,6 +138,13 @@ impl Descriptor {
         (self.get(Field::VGPR_BLOCKS) + 1) * processor.vgpr_block(self.mode(processor).wave_size)
     }
 
+    /// The VGPRs above those that the halves of a wave of 64 share.
+    pub fn shared_vgprs(&self, processor: Processor) -> u32 {
+        let has_them = matches!(processor.generation(), 10 | 11)
+            && self.mode(processor).wave_size == WaveSize::Wave64;
+        if has_them { self.get(Field::SHARED_VGPR_BLOCKS) * 8 } else { 0 }
+    }
+
     /// The AGPRs allotted. Only a unified register file records them.
     pub fn allocated_agprs(&self, processor: Processor) -> Option<u32> {
         let first_agpr = (self.get(Field::ACCUM_OFFSET) + 1) * 4;
@@ -146,6 +155,11 @@ impl Descriptor {
     /// The SGPRs allotted. From gfx10 on every wave has all of them, and none are recorded.
     pub fn allocated_sgprs(&self, processor: Processor) -> Option<u32> {
         (processor.generation() < 10).then(|| (self.get(Field::SGPR_BLOCKS) + 1) * 8)
+    }
+
+    /// The SGPRs that a wave gets: those allotted, rounded up to the hardware's blocks.
+    pub fn owned_sgprs(&self, processor: Processor) -> Option<u32> {
+        Some(self.allocated_sgprs(processor)?.next_multiple_of(processor.sgpr_file()?.1))
     }
 }
 

@@ -37,6 +37,16 @@ pub fn without_file_hash(symbol: &str) -> &str {
     }
 }
 
+/// The function and the line of an OpenMP target region, from its kernel's name. The name also
+/// holds the device and the inode of the source file, which differ with each checkout.
+pub fn openmp_region(symbol: &str) -> Option<(&str, &str)> {
+    let mut parts = symbol.strip_prefix("__omp_offloading_")?.splitn(3, '_');
+    let is_hex = |part: &str| part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let (function, line) =
+        parts.by_ref().take(2).all(is_hex).then(|| parts.next())??.rsplit_once("_l")?;
+    line.starts_with(|c: char| c.is_ascii_digit()).then_some((function, line))
+}
+
 /// The C++ or Rust name behind a symbol, or the symbol itself if it is not mangled. A mangled name
 /// loses its [file's hash](without_file_hash).
 pub fn demangle(symbol: &str) -> Cow<'_, str> {

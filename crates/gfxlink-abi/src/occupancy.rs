@@ -1,4 +1,5 @@
-//! How many waves of a kernel fit on one SIMD, by clang 23's model.
+//! How many waves of a kernel fit on one SIMD, by clang 23's model. Only the blocks of LDS
+//! from gfx10.3 to gfx12.0 are clang 24's, which corrects their size.
 
 use crate::target::{Mode, Processor};
 
@@ -107,6 +108,16 @@ mod tests {
         let found = occupancy(gfx90a, &usage);
         assert_eq!((found.by_workgroup, found.by_vgprs, found.by_sgprs), (3, 5, 6));
         assert_eq!(found.waves(), 3);
+    }
+
+    #[test]
+    fn rdna_allots_lds_in_blocks_of_1024_from_gfx103_on() {
+        for (name, waves) in [("gfx1010", 15), ("gfx1030", 14), ("gfx1170", 14), ("gfx1201", 14)] {
+            let processor = Processor::from_name(name).unwrap();
+            let mut usage = Usage::new(Mode::default_for(processor));
+            (usage.lds, usage.workgroup_min, usage.workgroup_max) = (8704, 128, 128);
+            assert_eq!(occupancy(processor, &usage).waves(), waves, "{name}");
+        }
     }
 
     #[test]

@@ -130,10 +130,12 @@ impl Checker<'_> {
     fn limits(&mut self, kernel: &Kernel) {
         let Some(processor) = self.processor else { return };
         let (vgprs, agprs) = (processor.addressable_vgprs(), processor.addressable_agprs());
+        // Assembly often states the SGPRs that its descriptor allots, which are whole blocks.
+        let sgpr_block = processor.sgpr_file().map_or(1, |(_, block)| block);
         for (what, count, limit) in [
             ("VGPRs", kernel.vgprs, processor.total_vgprs(vgprs, agprs)),
             ("AGPRs", kernel.agprs, agprs),
-            ("SGPRs", kernel.sgprs, processor.max_total_sgprs()),
+            ("SGPRs", kernel.sgprs, processor.max_total_sgprs().next_multiple_of(sgpr_block)),
             ("bytes of LDS", kernel.lds, processor.lds_limit()),
         ] {
             if let Some(count) = count.filter(|&count| count > limit) {
@@ -177,7 +179,7 @@ impl Checker<'_> {
         let descriptor = launch.descriptor();
         for (what, used, allotted) in [
             ("VGPRs", kernel.vgprs, Some(descriptor.allocated_vgprs(processor))),
-            ("SGPRs", kernel.sgprs, descriptor.allocated_sgprs(processor)),
+            ("SGPRs", kernel.sgprs, descriptor.owned_sgprs(processor)),
         ] {
             if let Some((used, allotted)) = used.zip(allotted).filter(|(a, b)| a > b) {
                 self.error(format!("it uses {used} {what}, but the {noun} allots {allotted}"));

@@ -121,7 +121,7 @@ const GFX101: Family = Family {
     cu_mode: CuMode::InDescriptor,
     ..GFX9
 };
-const GFX103: Family = Family { max_waves: 16, vgpr_granule: 16, ..GFX101 };
+const GFX103: Family = Family { max_waves: 16, vgpr_granule: 16, lds_granule: 1024, ..GFX101 };
 const GFX11: Family = Family {
     generation: 11,
     stack_per_wave: 262136 * 32,
@@ -148,6 +148,7 @@ const GFX125: Family = Family {
 const GFX13: Family = Family {
     generation: 13,
     wave64: false,
+    lds_granule: 512,
     cu_mode: CuMode::Unrecorded,
     named_barriers: true,
     ..GFX12
