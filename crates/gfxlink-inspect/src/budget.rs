@@ -12,16 +12,21 @@
 //! assert!(budget.unmatched().is_empty());
 //! ```
 
+use std::collections::HashMap;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use gfxlink_abi::code_object::{CodeObject, CodeObjectError};
 use gfxlink_abi::names::demangle;
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::check::{Finding, Findings, Rule};
+use crate::container::is_text;
 use crate::kernel::Kernel;
 use crate::pattern::{NamePattern, TargetPattern};
+use crate::size::Bytes;
+use crate::spills::{CalleeSpills, callee_spills};
 
 const VERSION: u32 = 1;
 
@@ -43,11 +48,11 @@ struct Entry {
     max_vgprs: Option<u64>,
     max_agprs: Option<u64>,
     max_sgprs: Option<u64>,
-    max_lds: Option<u64>,
-    max_scratch: Option<u64>,
+    max_lds: Option<Bytes>,
+    max_scratch: Option<Bytes>,
     max_spills: Option<u64>,
     max_vgpr_spills: Option<u64>,
-    max_code_size: Option<u64>,
+    max_code_size: Option<Bytes>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -78,6 +83,8 @@ struct Clause {
     targets: Vec<Tracked<TargetPattern>>,
     limits: Vec<Limit>,
     bounds_stack: bool,
+    max_spills: Option<u64>,
+    max_vgpr_spills: Option<u64>,
 }
 
 /// A budget file. Every entry that matches a kernel applies to it.
@@ -131,6 +138,16 @@ impl FromStr for Budget {
 }
 
 impl Budget {
+    /// Whether a file's bytes are meant as a budget, be it a sound one or not.
+    pub fn is_in(bytes: &[u8]) -> bool {
+        let start = &bytes[..bytes.len().min(1 << 16)];
+        let is_heading = |line: &str| {
+            let name = line.trim_start().strip_prefix('[').unwrap_or_default();
+            name.trim_start_matches(['[', ' ']).starts_with("budget")
+        };
+        is_text(start) && encoding_rs::UTF_8.decode(start).0.lines().any(is_heading)
+    }
+
     /// Forgets the patterns that name only other targets than these, and the entries that are left
     /// without one. A pattern that names no known target stays, to be reported as unmatched.
     pub fn restrict(&mut self, chosen: &[TargetPattern]) {
@@ -142,10 +159,42 @@ impl Budget {
 
     /// The limits that a kernel breaks. The budget remembers which patterns have matched.
     pub fn check(&self, kernel: &Kernel) -> Vec<Finding> {
+        self.check_with(kernel, None)
+    }
+
+    /// As [`check`](Self::check) for these kernels of a code object, whose instructions show
+    /// whether their callees may spill.
+    ///
+    /// # Errors
+    /// If the symbols cannot be read.
+    pub fn check_all(
+        &self,
+        object: &CodeObject,
+        kernels: &[Kernel],
+    ) -> Result<Vec<Finding>, CodeObjectError> {
+        let limits_spills =
+            self.clauses.iter().any(|it| it.max_spills.or(it.max_vgpr_spills).is_some());
+        let callees = if limits_spills { callee_spills(object)? } else { HashMap::new() };
+        Ok(kernels
+            .iter()
+            .flat_map(|kernel| self.check_with(kernel, callees.get(&kernel.name)))
+            .collect())
+    }
+
+    fn check_with(&self, kernel: &Kernel, callees: Option<&CalleeSpills>) -> Vec<Finding> {
         let demangled = demangle(&kernel.name);
         let mut findings = Findings::default();
-        for clause in self.clauses.iter().filter(|clause| clause.applies(kernel, &demangled)) {
-            clause.check(kernel, findings.about(Some(&kernel.name)));
+        findings.about(Some(&kernel.name));
+        let clauses: Vec<_> =
+            self.clauses.iter().filter(|it| it.applies(kernel, &demangled)).collect();
+        clauses.iter().for_each(|clause| clause.check(kernel, &mut findings));
+        if kernel.unlinked && !clauses.is_empty() {
+            let message = "it is not linked yet, so its figures leave out its callees and their LDS; check the linked file";
+            findings.error(Rule::BudgetUnproven, message);
+        } else if let Some(doubt) =
+            callees.and_then(|it| clauses.iter().find_map(|clause| clause.doubt(kernel, it)))
+        {
+            findings.warning(Rule::BudgetUnproven, doubt);
         }
         findings.list
     }
@@ -201,11 +250,13 @@ impl Clause {
             most(entry.max_vgprs, "VGPRs", |kernel| Some(kernel.vgprs.into())),
             most(entry.max_agprs, "AGPRs", |kernel| Some(kernel.agprs.into())),
             most(entry.max_sgprs, "SGPRs", |kernel| Some(kernel.sgprs.into())),
-            most(entry.max_lds, "bytes of LDS", |kernel| Some(kernel.lds.into())),
-            most(entry.max_scratch, "bytes of scratch", |kernel| Some(kernel.scratch.into())),
+            most(entry.max_lds.map(|it| it.0), "bytes of LDS", |kernel| Some(kernel.lds.into())),
+            most(entry.max_scratch.map(|it| it.0), "bytes of scratch", |kernel| {
+                Some(kernel.scratch.into())
+            }),
             most(entry.max_spills, "spills", |kernel| kernel.spills().map(u64::from)),
             most(entry.max_vgpr_spills, "VGPR spills", |kernel| kernel.vgpr_spills.map(u64::from)),
-            most(entry.max_code_size, "bytes of code", |kernel| kernel.code_size),
+            most(entry.max_code_size.map(|it| it.0), "bytes of code", |kernel| kernel.code_size),
         ];
         Self {
             line,
@@ -214,6 +265,8 @@ impl Clause {
             targets: tracked(entry.target, &["*"], TargetPattern::new),
             limits: limits.into_iter().flatten().collect(),
             bounds_stack: entry.max_scratch.is_some(),
+            max_spills: entry.max_spills,
+            max_vgpr_spills: entry.max_vgpr_spills,
         }
     }
 
@@ -226,6 +279,30 @@ impl Clause {
         any(&self.targets, |target| target.matches(&kernel.target))
             && any(&self.kernels, names)
             && !any(&self.exceptions, names)
+    }
+
+    /// Why a kernel that keeps a limit on spills by itself may break it with its callees.
+    fn doubt(&self, kernel: &Kernel, callees: &CalleeSpills) -> Option<String> {
+        let room = |bound: Option<u64>, own: Option<u32>| bound?.checked_sub(own?.into());
+        let any = room(self.max_spills, kernel.spills());
+        let vector = any.into_iter().chain(room(self.max_vgpr_spills, kernel.vgpr_spills)).min()?;
+        let kinds = [(&callees.vgprs, Some(vector), "VGPR"), (&callees.sgprs, any, "SGPR")];
+        let excess = kinds.into_iter().find_map(|(worst, room, kind)| {
+            let (name, count) = worst
+                .as_ref()
+                .filter(|(_, count)| room.is_some_and(|room| u64::from(*count) > room))?;
+            Some(format!("its callee {name} spills or saves up to {count} {kind}s"))
+        });
+        let cause = excess.or_else(|| {
+            Some(format!(
+                "the callee of {} is unknown and may spill",
+                callees.unknown_call.as_ref()?
+            ))
+        })?;
+        Some(format!(
+            "{cause}; the budget at line {} counts only the kernel's own spills",
+            self.line
+        ))
     }
 
     fn check(&self, kernel: &Kernel, findings: &mut Findings) {
@@ -306,6 +383,26 @@ mod tests {
     }
 
     #[test]
+    fn sizes_take_units() {
+        let budget: Budget =
+            "[[budget]]\nmax_lds = '48KiB'\nmax_scratch = '1 K'\nmax_code_size = '0.5MB'"
+                .parse()
+                .unwrap();
+        let broken = |more: u32| {
+            let code_size = Some(524_288 + u64::from(more));
+            budget
+                .check(&Kernel {
+                    lds: 49_152 + more,
+                    scratch: 1024 + more,
+                    code_size,
+                    ..Kernel::default()
+                })
+                .len()
+        };
+        assert_eq!([broken(0), broken(1)], [0, 3]);
+    }
+
+    #[test]
     fn a_target_that_is_absent_is_reported_once() {
         let found = messages("[[budget]]\nkernel = 'gemm*'\ntarget = 'gfx942'\nmax_lds = 0");
         assert_eq!(found, [": line 1: target = \"gfx942\" matches no kernel"]);
@@ -315,7 +412,8 @@ mod tests {
     fn mistakes_are_refused_with_their_line() {
         for (text, start) in [
             ("[[budget]]\nmax_vgpr = 3", "line 2: unknown field `max_vgpr`"),
-            ("[[budget]]\n\nmax_lds = -1", "line 3: "),
+            ("[[budget]]\n\nmax_lds = -1", "line 3: expected a size"),
+            ("[[budget]]\nmax_scratch = '4 apples'", "line 2: `4 apples` is no size"),
             ("\n[[budget]]\nkernel = 'k'", "line 2: this entry checks nothing"),
             ("version = 2", "line 1: version 2 is unknown"),
             ("# empty", "line 1: there is no [[budget]] entry"),

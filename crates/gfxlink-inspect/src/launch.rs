@@ -6,6 +6,7 @@ use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::occupancy::{Usage, occupancy};
 use serde::{Serialize, Serializer};
 
+use crate::ReadError;
 use crate::kernel::{self, Kernel, sources, stated};
 use crate::limiter::{self, Limiter};
 
@@ -80,14 +81,14 @@ impl Launch {
     ///
     /// # Errors
     /// If the metadata or the symbols are damaged.
-    pub fn kernels(&self, object: &CodeObject) -> Result<Vec<Kernel>, String> {
+    pub fn kernels(&self, object: &CodeObject) -> Result<Vec<Kernel>, ReadError> {
         let kernels = kernel::kernels(object)?;
         let Some(target) = object.target().ok().filter(|_| !self.is_unspecified()) else {
             return Ok(kernels);
         };
         // Only the descriptors show the registers that the hardware sets aside.
         let notes = stated::notes(object)?;
-        let code = object.kernels().map_err(|error| error.to_string())?;
+        let code = object.kernels()?;
         let rated =
             kernels.into_iter().zip(sources::pair(&notes, &code)).map(|(kernel, sources)| {
                 let counts = sources.counts(Some(target.processor));

@@ -18,12 +18,27 @@
 
 pub mod budget;
 pub mod check;
+pub mod choice;
+pub mod code;
 pub mod container;
 pub mod device;
 pub mod diff;
+mod error;
+pub mod explain;
 pub mod kernel;
+pub mod label;
 pub mod launch;
 pub mod limiter;
+pub mod listing;
 pub mod pattern;
 pub mod prune;
+pub mod size;
 pub mod source;
+mod spills;
+pub mod words;
+
+pub use error::ReadError;
+
+/// The `schema` of all JSON. It is raised when a key goes away or changes its meaning; new keys may
+/// appear at any time.
+pub const SCHEMA: u32 = 1;

@@ -5,6 +5,8 @@ use std::fmt;
 use gfxlink_abi::names::{demangle, without_file_hash};
 use gfxlink_abi::target::Processor;
 
+use crate::device::aim::generic_of;
+
 const ANONYMOUS: &str = "(anonymous namespace)::";
 
 /// Text in which `*` stands for any run of characters and `?` for one.
@@ -127,19 +129,36 @@ impl TargetPattern {
         Self(pattern.trim().to_ascii_lowercase())
     }
 
-    /// Whether it matches a target such as `gfx90a:sramecc+:xnack-`.
+    /// Whether it matches code for a target such as `gfx90a:sramecc+:xnack-`. That includes code
+    /// which leaves a feature open, and generic code that a processor named in full can run.
     pub fn matches(&self, target: &str) -> bool {
-        let (mut wanted, mut found) = (self.0.split(':'), target.split(':'));
-        let processor = wanted.next().unwrap_or_default();
-        let processor = Processor::from_name(processor).map_or(processor, |known| known.name());
-        matches_whole(processor, found.next().unwrap_or_default())
-            && wanted.all(|feature| found.clone().any(|has| matches_whole(feature, has)))
+        let named = Processor::from_name(self.0.split(':').next().unwrap_or_default());
+        let generic = named.and_then(generic_of).map(Processor::name);
+        let processor = target.split(':').next().unwrap_or_default();
+        let is_open = |wanted: &str| {
+            let name = wanted.strip_suffix(['+', '-']).unwrap_or_default();
+            ["sramecc", "xnack"].contains(&name) && !target.contains(name)
+        };
+        let is_set = |wanted| target.split(':').skip(1).any(|has| matches_whole(wanted, has));
+        (self.names_processor(processor) || generic == Some(processor))
+            && self.0.split(':').skip(1).all(|wanted| is_set(wanted) || is_open(wanted))
+    }
+
+    /// Whether it is this very target, written out.
+    pub fn is_exactly(&self, target: &str) -> bool {
+        self.0 == target
+    }
+
+    fn names_processor(&self, processor: &str) -> bool {
+        let wanted = self.0.split(':').next().unwrap_or_default();
+        matches_whole(Processor::from_name(wanted).map_or(wanted, |known| known.name()), processor)
     }
 
     /// Whether it matches some known target, and none that one of the `others` matches.
     pub(crate) fn is_apart_from(&self, others: &[Self]) -> bool {
         let features = ["sramecc+:xnack+", "sramecc+:xnack-", "sramecc-:xnack+", "sramecc-:xnack-"];
-        let known = Processor::all().flat_map(|gpu| features.map(|set| format!("{gpu}:{set}")));
+        let known = Processor::all().filter(|gpu| self.names_processor(gpu.name()));
+        let known = known.flat_map(|gpu| features.map(|set| format!("{gpu}:{set}")));
         let mut own = known.filter(|target| self.matches(target)).peekable();
         own.peek().is_some() && !own.any(|target| others.iter().any(|it| it.matches(&target)))
     }
@@ -186,6 +205,18 @@ mod tests {
         assert!(matches("gfx90a", "gfx90a:sramecc+:xnack-") && matches("fiji", "gfx803"));
         assert!(matches("GFX9*:xnack-", "gfx90a:sramecc+:xnack-"));
         assert!(!matches("gfx90", "gfx90a") && !matches("gfx90a:xnack+", "gfx90a:xnack-"));
+    }
+
+    #[test]
+    fn a_gpu_matches_all_code_that_it_can_run() {
+        let matches = |pattern: &str, target| TargetPattern::new(pattern).matches(target);
+        for code in ["gfx90a", "gfx90a:xnack-", "gfx90a:sramecc+"] {
+            assert!(matches("gfx90a:sramecc+:xnack-", code), "{code}");
+        }
+        assert!(!matches("gfx90a:sramecc+:xnack-", "gfx90a:xnack+"));
+        assert!(!matches("gfx90a:xnak-", "gfx90a"));
+        assert!(matches("gfx1100", "gfx11-generic") && !matches("gfx1030", "gfx11-generic"));
+        assert!(!matches("gfx11-generic", "gfx1100"));
     }
 
     #[test]

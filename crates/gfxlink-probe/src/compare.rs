@@ -66,12 +66,12 @@ impl Tally {
 /// Compares every code object from gfx8 on in a file. `old_objdump` reads what `llvm` has dropped.
 pub(crate) fn file(path: &Path, llvm: &Path, old_objdump: Option<&Path>) -> Result<(usize, Tally)> {
     let bytes = std::fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
-    let visit =
-        |object: &CodeObject| code_object(object, llvm, old_objdump).map_err(|it| it.to_string());
+    let visit = |object: &CodeObject| Ok(code_object(object, llvm, old_objdump));
     let (mut objects, mut tally) = (0, Tally::default());
     for (place, found) in container::walk(&bytes, &Options::default(), visit) {
         match found {
-            Found::Code(Some(one)) => {
+            Found::Code(one) => {
+                let Some(one) = one? else { continue };
                 objects += 1;
                 tally.add(one);
             }

@@ -34,6 +34,8 @@ enum Command {
     Diff(commands::diff::Args),
     /// Write one HTML page with every kernel, its occupancy and its call chains
     Report(commands::report::Args),
+    /// Print one kernel's instructions, with call targets and source lines
+    Disasm(commands::disasm::Args),
     /// Write the code objects inside a binary to a folder
     Extract(commands::extract::Args),
     /// Write a binary or wheel again without the code for other GPUs
@@ -61,6 +63,7 @@ fn run(command: Command) -> Outcome {
         Command::Check(args) => commands::check::run(args),
         Command::Diff(args) => commands::diff::run(args),
         Command::Kernels(args) => commands::kernels::run(args),
+        Command::Disasm(args) => commands::disasm::run(args),
         Command::Extract(args) => commands::extract::run(args),
         Command::Prune(args) => commands::prune::run(args),
         Command::Info(args) => commands::info::run(args),

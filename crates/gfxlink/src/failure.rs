@@ -5,6 +5,8 @@ use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
+use gfxlink_inspect::choice::ChoiceError;
+
 use crate::terminal;
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
@@ -36,6 +38,12 @@ impl Failure {
             Self::Error(_) | Self::Reported => 1,
             Self::Usage(_) => 2,
         })
+    }
+}
+
+impl From<ChoiceError> for Failure {
+    fn from(error: ChoiceError) -> Self {
+        Self::Error(error.to_string())
     }
 }
 

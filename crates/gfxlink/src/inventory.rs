@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gfxlink_abi::code_object::CodeObject;
-use gfxlink_abi::info;
 use gfxlink_abi::names::demangle;
 use gfxlink_abi::target::Processor;
 use gfxlink_inspect::kernel::{self, Kernel};
 use gfxlink_inspect::launch::{Launch, Obstacle};
 use gfxlink_inspect::pattern::{NamePattern, without_signature};
+use gfxlink_inspect::{ReadError, size};
 use serde::Serialize;
 
 use crate::binaries::{self, Origin, Scan, Selection};
@@ -38,7 +38,7 @@ impl Filter {
     }
 
     /// The chosen kernels of one code object.
-    pub(crate) fn kernels(&self, object: &CodeObject) -> Result<Vec<Kernel>, String> {
+    pub(crate) fn kernels(&self, object: &CodeObject) -> Result<Vec<Kernel>, ReadError> {
         let mut kernels = kernel::kernels(object)?;
         kernels.retain(|kernel| self.includes(kernel));
         Ok(kernels)
@@ -62,7 +62,7 @@ pub(crate) struct LaunchFlags {
     #[arg(long, value_name = "N", value_parser = workgroup_size)]
     workgroup: Option<u32>,
     /// Give the occupancy for a launch that adds this much LDS: 4096 or 4KiB
-    #[arg(long, value_name = "BYTES", value_parser = lds_size)]
+    #[arg(long, value_name = "BYTES", value_parser = size::parse::<u32>)]
     dynamic_lds: Option<u32>,
 }
 
@@ -78,12 +78,6 @@ fn workgroup_size(text: &str) -> Result<u32, String> {
         .try_fold(1, |size: u32, side| size.checked_mul(side.trim().parse().ok()?));
     let size = size.filter(|size| (1..=most).contains(size));
     size.ok_or_else(|| format!("a workgroup has from 1 to {most} work-items"))
-}
-
-/// Nobody counts LDS in thousands, so `4K` is 4096 too.
-fn lds_size(text: &str) -> Result<u32, String> {
-    let size = parse_size::Config::new().with_binary().parse_size(text.trim());
-    size.map_err(|error| error.to_string())?.try_into().map_err(|_| "it is too large".into())
 }
 
 /// The chosen kernels of one code object, and its size.
@@ -113,8 +107,7 @@ pub(crate) struct Row<'a> {
 pub(crate) fn read(paths: &[PathBuf], filter: &Filter, launch: Launch) -> Scan<Listed> {
     let awaits_link = AtomicBool::new(false);
     let scan = binaries::scan(paths, &filter.selection, |object| {
-        let has_records = !object.is_linked() && object.section_named(info::SECTION).is_some();
-        awaits_link.fetch_or(has_records, Ordering::Relaxed);
+        awaits_link.fetch_or(kernel::awaits_link(object), Ordering::Relaxed);
         let mut kernels = launch.kernels(object)?;
         kernels.retain(|kernel| filter.includes(kernel));
         Ok(Listed { kernels, bytes: object.bytes().len() })

@@ -2,13 +2,11 @@
 
 use std::io::{self, Write};
 
+use gfxlink_inspect::SCHEMA;
 use serde::Serialize;
 
 use crate::failure::Outcome;
 use crate::terminal;
-
-/// Raised when a key goes away or changes its meaning; new keys may appear at any time.
-pub(crate) const SCHEMA: u32 = 1;
 
 /// Prints the fields of `body` as one object, after the schema number.
 pub(crate) fn print(body: &impl Serialize) -> Outcome {

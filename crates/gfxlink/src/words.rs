@@ -1,20 +1,19 @@
 //! Names and numbers as people read them.
 
-use gfxlink_abi::names::demangle;
-use gfxlink_inspect::pattern::without_signature;
+use gfxlink_inspect::words::LONG_NAME;
+pub(crate) use gfxlink_inspect::words::{count, short_name};
 
-/// Beyond this, parameters crowd out the template arguments that tell kernels apart.
-const LONG_NAME: usize = 48;
-
-/// A demangled name; a long one loses its return type and parameters.
-pub(crate) fn short_name(mangled: &str) -> String {
-    let name = demangle(mangled);
-    if name.len() > LONG_NAME { without_signature(&name).into() } else { name.into() }
-}
-
-/// `1 kernel`, `88137 kernels`.
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+/// The names for a table's rows: each one's [`short_name`], or if that would not fit, a label that
+/// keeps what tells it from the others.
+pub(crate) fn labels<'a>(mangled: impl Iterator<Item = &'a str>) -> Vec<String> {
+    /// What the other columns of a table take.
+    const REST: usize = 104;
+    let width = crate::table::width().saturating_sub(REST).max(LONG_NAME);
+    let mangled: Vec<_> = mangled.collect();
+    let labels = gfxlink_inspect::label::labels(&mangled, width).into_iter().zip(mangled);
+    labels
+        .map(|(label, name)| Some(short_name(name)).filter(|it| it.len() <= width).unwrap_or(label))
+        .collect()
 }
 
 /// A value that a file may not tell.

@@ -3,6 +3,8 @@
 //! The rules are those of AMD's runtime (ROCr, comgr and CLR) and of the hardware. A relocatable
 //! object is never loaded, so only its kernels' resources are checked.
 
+mod code;
+mod entry;
 mod layout;
 mod notes;
 mod relocations;
@@ -18,8 +20,11 @@ use std::fmt;
 use gfxlink_abi::code_object::CodeObject;
 use serde::Serialize;
 
+pub use code::{Audit, Doubt, Unaudited, audit};
+pub use entry::check_entry;
 pub use rule::Rule;
 
+use crate::ReadError;
 use crate::kernel::{sources, stated};
 
 /// How bad a finding is.
@@ -73,13 +78,14 @@ impl<'a> Findings<'a> {
     }
 }
 
-/// Everything that is wrong with a code object.
+/// Everything that is wrong with a code object, as far as its instructions need not be read for
+/// that. [`audit`] reads them.
 ///
 /// # Errors
 /// If its metadata or its symbols cannot be read at all.
-pub fn check(object: &CodeObject) -> Result<Vec<Finding>, String> {
+pub fn check(object: &CodeObject) -> Result<Vec<Finding>, ReadError> {
     let notes = stated::notes(object)?;
-    let code = object.kernels().map_err(|error| error.to_string())?;
+    let code = object.kernels()?;
     let kernels = sources::pair(&notes, &code);
     let mut findings = Findings::default();
     match object.target() {
@@ -99,8 +105,8 @@ pub fn check(object: &CodeObject) -> Result<Vec<Finding>, String> {
     }
     if object.is_linked() {
         layout::check(object, findings.about(None));
-        symbols::check(object, &kernels, &mut findings).map_err(|error| error.to_string())?;
-        relocations::check(object, findings.about(None)).map_err(|error| error.to_string())?;
+        symbols::check(object, &kernels, &mut findings)?;
+        relocations::check(object, findings.about(None))?;
         notes::check(object, &notes, &mut findings);
     }
     Ok(findings.list)

@@ -38,7 +38,7 @@ fn registers(
         agprs.filter(|_| used.vgprs <= vgprs && kernel.stated.is_some_and(|s| s.agprs.is_some()));
     let pairs = [
         ("VGPRs", used.vgprs, Some(vgprs)),
-        ("SGPRs", used.sgprs, descriptor.allocated_sgprs(processor)),
+        ("SGPRs", used.sgprs, descriptor.owned_sgprs(processor)),
         ("AGPRs", used.agprs, shares),
         (
             "VGPRs below its AGPRs",

@@ -53,8 +53,14 @@ rules! {
     Sections = "sections",
     Segments = "segments",
     Constructors = "constructors",
+    BundleId = "bundle-id",
+    BundleTable = "bundle-table",
     Budget = "budget",
     BudgetUnmatched = "budget-unmatched",
+    BudgetUnproven = "budget-unproven",
+    CodeRegisters = "code-registers",
+    CodeMetadata = "code-metadata",
+    CodeStack = "code-stack",
 }
 
 impl fmt::Display for Rule {

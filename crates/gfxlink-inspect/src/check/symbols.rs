@@ -57,7 +57,10 @@ pub(super) fn check<'a>(
                     format!("no descriptor is named {name}, which fails the whole module"),
                 );
             }
-            (Some(_), Some(found)) if found.symbol.binding == elf::STB_LOCAL.0 => {
+            // The loader takes the header of an early kernel whatever its binding.
+            (Some(_), Some(KernelCode { symbol, setup: Setup::Descriptor(_), .. }))
+                if symbol.binding == elf::STB_LOCAL.0 =>
+            {
                 findings.error(
                     Rule::MissingDescriptor,
                     "its descriptor's symbol is local, which fails the whole module",

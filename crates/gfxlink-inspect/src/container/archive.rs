@@ -2,11 +2,12 @@
 
 use object::read::archive::ArchiveFile;
 
+use super::ContainerError;
 use super::Skipped;
 use super::part::{Content, Expect, Part, label};
 
-pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, String> {
-    let damaged = |cause| format!("damaged archive: {cause}");
+pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, ContainerError> {
+    let damaged = |cause| ContainerError::damaged("archive", cause);
     let archive = ArchiveFile::parse(bytes).map_err(damaged)?;
     let parts = archive.members().map(|member| match member {
         Ok(member) if member.is_thin() => {
@@ -15,7 +16,7 @@ pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, String> {
         }
         Ok(member) => {
             let (offset, size) = member.file_range();
-            Part::member(member.name(), Content::within(bytes, offset, size, Expect::Recognised))
+            Part::member(member.name(), Content::within(bytes, offset, size, Expect::Anything))
         }
         Err(cause) => Part::unreadable(damaged(cause)),
     });

@@ -3,7 +3,7 @@
 use object::{Object, ObjectSection};
 
 use super::part::{Content, Expect, Label, Part, label};
-use super::{Packing, bundle, kpack};
+use super::{ContainerError, Packing, bundle, kpack};
 
 /// PE cuts the names of sections to eight bytes.
 const SERIES_SECTIONS: &[&str] = &[".hip_fatbin", ".hip_fat", ".llvm.offloading", ".llvm.of"];
@@ -17,7 +17,7 @@ pub(super) fn parts(bytes: &[u8]) -> Vec<Part<'_>> {
         }
         // The other formats' magics are so short that any file can start with one.
         Err(cause) if bytes.starts_with(b"\x7fELF") => {
-            vec![Part::unreadable(format!("damaged or truncated ELF file: {cause}")), whole]
+            vec![Part::unreadable(ContainerError::Host(cause.to_string())), whole]
         }
         _ => vec![whole],
     }

@@ -5,10 +5,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use flate2::bufread::{DeflateDecoder, ZlibDecoder};
 
+use super::ContainerError;
+
 /// How far a whole file may inflate, beyond the limit for one part. Real ones stay under 100.
 const MAX_RATIO: u64 = 1000;
-/// Enough to recognise any format.
-const START_BYTES: u64 = 64;
+/// Enough to recognise any format, and to tell text.
+const START_BYTES: u64 = 512;
 /// The bundler compresses with a window as large as the bundle.
 const ZSTD_WINDOW_LOG: u32 = 31;
 
@@ -45,8 +47,8 @@ fn decoder<'d>(
     })
 }
 
-fn damaged(cause: impl std::fmt::Display) -> String {
-    format!("damaged compressed data: {cause}")
+fn damaged(cause: impl std::fmt::Display) -> ContainerError {
+    ContainerError::damaged("compressed data", cause)
 }
 
 impl Packed<'_> {
@@ -75,26 +77,28 @@ impl Inflater {
         Self { part_limit, file_limit, used: AtomicU64::new(0) }
     }
 
-    fn reserve(&self, size: u64, enclosing: u64) -> Result<(), String> {
+    fn reserve(&self, size: u64, enclosing: u64) -> Result<(), ContainerError> {
         let (needed, limit) = (size.saturating_add(enclosing), self.part_limit);
         if needed > limit {
-            return Err(format!("it inflates to {needed} bytes, over the limit of {limit}"));
+            return Err(ContainerError::PartTooLarge { needed, limit });
         }
         let add = |used: u64| used.checked_add(size).filter(|&sum| sum <= self.file_limit);
         match self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add) {
             Ok(_) => Ok(()),
-            Err(_) => Err(format!("the file inflates to over the limit of {}", self.file_limit)),
+            Err(_) => Err(ContainerError::FileTooLarge(self.file_limit)),
         }
     }
 
     /// Inflates a part that lies within `enclosing` bytes of inflated data.
-    pub(crate) fn inflate(&self, packed: &Packed, enclosing: u64) -> Result<Vec<u8>, String> {
+    pub(crate) fn inflate(
+        &self,
+        packed: &Packed,
+        enclosing: u64,
+    ) -> Result<Vec<u8>, ContainerError> {
         self.reserve(packed.size, enclosing)?;
         let bytes =
             packed.read(packed.size.saturating_add(1)).map_err(|error| match error.kind() {
-                io::ErrorKind::OutOfMemory => {
-                    format!("no memory for the {} bytes that it inflates to", packed.size)
-                }
+                io::ErrorKind::OutOfMemory => ContainerError::NoMemory(packed.size),
                 _ => damaged(error),
             })?;
         if bytes.len() as u64 != packed.size {
@@ -107,7 +111,7 @@ impl Inflater {
     }
 
     /// How many of the compressed bytes belong to the first stream.
-    pub(crate) fn stream_length(&self, packed: &Packed) -> Result<usize, String> {
+    pub(crate) fn stream_length(&self, packed: &Packed) -> Result<usize, ContainerError> {
         self.reserve(packed.size, 0)?;
         let mut rest = packed.data;
         let stream = decoder(&mut rest, packed.method, true).map_err(damaged)?;

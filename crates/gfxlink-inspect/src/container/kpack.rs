@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::inflate::{Method, Packed};
 use super::part::{Content, Expect, Part, label, number, slice};
-use super::{Packing, Skipped};
+use super::{ContainerError, Packing, Skipped};
 
 pub(super) const MAGIC: &[u8] = b"KPAK";
 const MAX_INDEX_DEPTH: usize = 32;
@@ -48,15 +48,15 @@ fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, rmp_serde::decod
     T::deserialize(&mut decoder)
 }
 
-fn damaged(cause: impl std::fmt::Display) -> String {
-    format!("damaged kpack archive: {cause}")
+fn damaged(cause: impl std::fmt::Display) -> ContainerError {
+    ContainerError::damaged("kpack archive", cause)
 }
 
-pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, String> {
+pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, ContainerError> {
     let cut_short = || damaged("it is cut short");
     match number(bytes, 4, 4).ok_or_else(cut_short)? {
         1 => {}
-        version => return Err(format!("unknown kpack version {version}")),
+        version => return Err(ContainerError::unknown("kpack version", version)),
     }
     let index = number(bytes, 8, 8).and_then(|at| bytes.get(usize::try_from(at).ok()?..));
     let index: Index = decode(index.ok_or_else(cut_short)?).map_err(damaged)?;
@@ -65,7 +65,9 @@ pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, String> {
         Some("zstd-per-kernel") => {
             Some(frames(slice(bytes, index.zstd_offset, index.zstd_size).ok_or_else(cut_short)?))
         }
-        Some(scheme) => return Err(format!("unknown kpack compression `{scheme}`")),
+        Some(scheme) => {
+            return Err(ContainerError::unknown("kpack compression", format_args!("`{scheme}`")));
+        }
     };
     let content = |entry: &Entry| match &frames {
         None => (index.blobs.get(entry.ordinal))
@@ -103,6 +105,8 @@ fn frames(region: &[u8]) -> Vec<&[u8]> {
 pub(super) fn reference(section: &[u8]) -> Content<'static> {
     match decode::<Reference>(section) {
         Ok(found) => Content::Skipped(Skipped::KpackReference(found.kpack_search_paths)),
-        Err(cause) => Content::Unreadable(format!("damaged reference to kpack archives: {cause}")),
+        Err(cause) => {
+            Content::Unreadable(ContainerError::damaged("reference to kpack archives", cause))
+        }
     }
 }

@@ -6,6 +6,7 @@
 mod archive;
 pub(crate) mod bundle;
 pub(crate) mod compressed;
+mod error;
 pub(crate) mod format;
 mod host;
 pub(crate) mod inflate;
@@ -23,6 +24,8 @@ use std::ops::Deref;
 
 use gfxlink_abi::code_object::CodeObject;
 
+use crate::ReadError;
+pub use error::ContainerError;
 use format::Format;
 use part::Label;
 pub(crate) use walker::LARGE_PART;
@@ -76,6 +79,8 @@ pub struct Entry {
     pub index: usize,
     /// How many of the place's steps lead to the container.
     pub depth: usize,
+    /// In a bundle, the offset at which its row of the table ends; otherwise 0.
+    pub table_end: u64,
 }
 
 /// A kind of container that has code for several targets.
@@ -153,12 +158,19 @@ pub enum Found<T> {
     /// No machine code.
     Skipped(Skipped),
     /// Something that cannot be read, and why.
-    Unreadable(String),
+    Unreadable(ReadError),
 }
 
 /// Whether a file that starts with these bytes is of a kind that can hold GPU code.
 pub fn is_recognised(start: &[u8]) -> bool {
     Format::of(start).is_some()
+}
+
+/// Whether bytes, read as UTF-8 or after a byte-order mark as UTF-16, have no control character
+/// that text lacks.
+pub(crate) fn is_text(start: &[u8]) -> bool {
+    let is_binary = |c: char| c.is_control() && !c.is_whitespace() && c != '\x1b';
+    !encoding_rs::UTF_8.decode(start).0.contains(is_binary)
 }
 
 /// Calls `visit` on every code object in `bytes`, on all cores. The results are in file order.
@@ -167,7 +179,7 @@ pub fn is_recognised(start: &[u8]) -> bool {
 pub fn walk<T: Send>(
     bytes: &[u8],
     options: &Options,
-    visit: impl Fn(&CodeObject) -> Result<T, String> + Sync,
+    visit: impl Fn(&CodeObject) -> Result<T, ReadError> + Sync,
 ) -> Vec<(Place, Found<T>)> {
     Walker::new(bytes, options, &visit).run()
 }

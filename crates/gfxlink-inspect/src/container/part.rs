@@ -1,7 +1,7 @@
 //! The parts into which a container splits, and checked reads of the numbers that locate them.
 
 use super::inflate::Packed;
-use super::{Entry, Packing, Skipped};
+use super::{ContainerError, Entry, Packing, Skipped};
 
 /// Longer names are cut: every part below one carries a copy of it.
 const MAX_LABEL: usize = 1024;
@@ -22,7 +22,7 @@ pub(crate) enum Content<'a> {
     Plain(&'a [u8], Expect),
     Packed(Packed<'a>, Expect),
     Skipped(Skipped),
-    Unreadable(String),
+    Unreadable(ContainerError),
 }
 
 /// What a container says about a part.
@@ -44,6 +44,8 @@ pub(crate) enum Expect {
     Inflated(u16),
     /// It is a single offload binary.
     OffloadBinary,
+    /// It is what follows the header of an offload binary with this table.
+    OffloadBody(super::offload::Table),
 }
 
 impl Expect {
@@ -61,7 +63,15 @@ impl<'a> Part<'a> {
     /// The same part, as an alternative for the target that `id` names.
     pub(crate) fn entry(mut self, packing: Packing, id: String, index: usize) -> Self {
         if let Label::Step(step) = self.label {
-            self.label = Label::Entry(step, Entry { packing, id, index, depth: 0 });
+            self.label = Label::Entry(step, Entry { packing, id, index, depth: 0, table_end: 0 });
+        }
+        self
+    }
+
+    /// The same entry, whose row in its container's table ends at this offset.
+    pub(crate) fn listed_before(mut self, table_end: u64) -> Self {
+        if let Label::Entry(_, entry) = &mut self.label {
+            entry.table_end = table_end;
         }
         self
     }
@@ -70,7 +80,7 @@ impl<'a> Part<'a> {
         Self { label: Label::Member(label(name)), content }
     }
 
-    pub(crate) fn unreadable(cause: String) -> Self {
+    pub(crate) fn unreadable(cause: ContainerError) -> Self {
         Self { label: Label::None, content: Content::Unreadable(cause) }
     }
 }
@@ -80,10 +90,11 @@ impl<'a> Content<'a> {
     pub(crate) fn within(container: &'a [u8], offset: u64, size: u64, expect: Expect) -> Self {
         match slice(container, offset, size) {
             Some(bytes) => Self::Plain(bytes, expect),
-            None => Self::Unreadable(format!(
-                "cut short: {size} bytes at offset {offset} do not fit in {}",
-                container.len()
-            )),
+            None => Self::Unreadable(ContainerError::CutShort {
+                offset,
+                size,
+                available: container.len(),
+            }),
         }
     }
 }
@@ -92,14 +103,14 @@ impl<'a> Content<'a> {
 pub(crate) fn without_overlap<'a>(
     parts: Vec<Part<'a>>,
     container: &[u8],
-) -> Result<Vec<Part<'a>>, String> {
+) -> Result<Vec<Part<'a>>, ContainerError> {
     let sizes = parts.iter().map(|part| match &part.content {
         Content::Plain(bytes, _) => bytes.len(),
         Content::Packed(packed, _) => packed.data.len(),
         Content::Skipped(_) | Content::Unreadable(_) => 0,
     });
     if sizes.fold(0, usize::saturating_add) > container.len() {
-        return Err("damaged container: its entries overlap".into());
+        return Err(ContainerError::damaged("container", "its entries overlap"));
     }
     Ok(parts)
 }

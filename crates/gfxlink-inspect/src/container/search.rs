@@ -8,7 +8,7 @@ use object::read::elf::FileHeader;
 
 use super::inflate::Inflater;
 use super::part::{Content, Expect, Label, Part};
-use super::{bundle, compressed, offload};
+use super::{ContainerError, bundle, compressed, offload};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF\x02\x01\x01";
 /// After this many damaged items the rest is given up: each may cost a pass over it.
@@ -29,7 +29,7 @@ pub(crate) fn series<'a>(bytes: &'a [u8], inflater: &Inflater) -> Vec<Part<'a>> 
         let (content, length) = item(rest, inflater).unwrap_or_else(|cause| {
             damaged += 1;
             if damaged == MAX_DAMAGED {
-                return (Content::Unreadable(format!("{cause}; the rest is not read")), rest.len());
+                return (Content::Unreadable(ContainerError::TooMuchDamage), rest.len());
             }
             let next = (1..rest.len()).find(|&at| starts_item(&rest[at..]));
             (Content::Unreadable(cause), next.unwrap_or(rest.len()))
@@ -53,7 +53,7 @@ fn starts_item(bytes: &[u8]) -> bool {
 pub(crate) fn item<'a>(
     bytes: &'a [u8],
     inflater: &Inflater,
-) -> Result<(Content<'a>, usize), String> {
+) -> Result<(Content<'a>, usize), ContainerError> {
     let (length, expect) = if bytes.starts_with(compressed::MAGIC) {
         let (packed, length) = compressed::read(bytes, Some(inflater))?;
         return Ok((Content::Packed(packed, Expect::Inflated(compressed::version(bytes))), length));
@@ -63,7 +63,8 @@ pub(crate) fn item<'a>(
         (offload::extent(bytes)?, Expect::OffloadBinary)
     } else {
         (
-            CodeObject::extent(bytes).ok_or("damaged bundle: it does not start like one")?,
+            CodeObject::extent(bytes)
+                .ok_or_else(|| ContainerError::damaged("bundle", "it does not start like one"))?,
             Expect::Code,
         )
     };
@@ -87,7 +88,7 @@ pub(crate) fn embedded(bytes: &[u8]) -> Vec<Part<'_>> {
         parts.push(at(start, content));
         claimed = start + length;
         if damaged == MAX_DAMAGED {
-            parts.push(Part::unreadable("too much is damaged; the rest is not read".into()));
+            parts.push(Part::unreadable(ContainerError::TooMuchDamage));
             break;
         }
     }
@@ -98,7 +99,9 @@ fn hit(bytes: &[u8]) -> Option<(Content<'_>, usize)> {
     if has_code_object_header(bytes) {
         return Some(match CodeObject::extent(bytes) {
             Some(length) => (Content::Plain(&bytes[..length], Expect::Code), length),
-            None => (Content::Unreadable("damaged code object: it is cut short".into()), 1),
+            None => {
+                (Content::Unreadable(ContainerError::damaged("code object", "it is cut short")), 1)
+            }
         });
     }
     let is_compressed = bytes.starts_with(compressed::MAGIC) && compressed::is_plausible(bytes);

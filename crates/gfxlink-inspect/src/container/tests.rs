@@ -12,6 +12,9 @@ const WRAPPERS: &[&str] = &[
     "ccob-v2.bin",
     "ccob-v3.bin",
     "offload-binary.bin",
+    "offload-v3.bin",
+    "offload-v3-zlib.bin",
+    "offload-v3-zstd.bin",
     "plain.kpack",
     "zstd.kpack",
 ];
@@ -31,7 +34,7 @@ fn listing(bytes: &[u8]) -> Vec<String> {
         Found::Code(code) if code == container("gfx1100.co") => "gfx1100".into(),
         Found::Code(_) => "other code".into(),
         Found::Skipped(skipped) => skipped.to_string(),
-        Found::Unreadable(cause) => cause,
+        Found::Unreadable(cause) => cause.to_string(),
     };
     walk_with(bytes, &Options::default()).into_iter().map(describe).collect()
 }
@@ -170,7 +173,7 @@ fn inflating_stops_at_the_limit_and_at_the_stated_size() {
     for name in ["ccob-v1-zlib.bin", "ccob-v3.bin", "zstd.kpack"] {
         let found = &walk_with(&container(name), &options)[0].1;
         assert!(
-            matches!(found, Found::Unreadable(why) if why.ends_with("limit of 1000")),
+            matches!(found, Found::Unreadable(why) if why.to_string().ends_with("limit of 1000")),
             "{name}"
         );
     }
@@ -180,6 +183,13 @@ fn inflating_stops_at_the_limit_and_at_the_stated_size() {
         listing(&understated),
         ["damaged compressed data: it does not inflate to 100 bytes"]
     );
+}
+
+#[test]
+fn a_member_of_no_known_kind_is_searched_as_a_file_would_be() {
+    let wrapped = [&b"WRAP\0\0\0\0"[..], &container("gfx900.co"), b"tail"].concat();
+    assert_eq!(listing(&zip_of(&[("notes.txt", b"text"), ("code.fb", &wrapped)])), ["gfx900"]);
+    assert_eq!(listing(&archive_of("code.fb", &wrapped)), ["gfx900"]);
 }
 
 #[test]
@@ -218,5 +228,7 @@ fn an_unknown_os_abi_is_damage_and_not_graphics() {
         walk_with(&code, &Options::default()).remove(0).1
     };
     assert_eq!(found(65), Found::Skipped(Skipped::Graphics));
-    assert!(matches!(found(9), Found::Unreadable(cause) if cause.contains("OS ABI is 9")));
+    assert!(
+        matches!(found(9), Found::Unreadable(cause) if cause.to_string().contains("OS ABI is 9"))
+    );
 }

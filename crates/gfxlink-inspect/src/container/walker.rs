@@ -6,8 +6,11 @@ use rayon::prelude::*;
 use super::format::Format;
 use super::inflate::{Inflater, Packed};
 use super::part::{self, Content, Expect, Part};
-use super::{Found, Options, Packing, Place, Skipped, View, is_recognised};
+use super::{
+    ContainerError, Found, Options, Packing, Place, Skipped, View, is_recognised, is_text,
+};
 use super::{archive, bundle, host, kpack, offload, search, zip};
+use crate::ReadError;
 
 /// A wheel around an archive of objects with compressed bundles is seven levels deep.
 const MAX_DEPTH: usize = 16;
@@ -21,7 +24,7 @@ const GRAPHICS_ABIS: [u8; 3] = [0, 65, 66];
 type Findings<T> = Vec<(Place, Found<T>)>;
 
 pub(super) struct Walker<'w, T> {
-    visit: &'w (dyn Fn(&CodeObject) -> Result<T, String> + Sync),
+    visit: &'w (dyn Fn(&CodeObject) -> Result<T, ReadError> + Sync),
     pub(super) bitcode: fn(&[u8]) -> Found<T>,
     file: &'w [u8],
     reopen: &'w (dyn Fn() -> Option<View> + Sync),
@@ -46,7 +49,7 @@ impl<'w, T: Send> Walker<'w, T> {
     pub(super) fn new(
         file: &'w [u8],
         options: &Options<'w>,
-        visit: &'w (dyn Fn(&CodeObject) -> Result<T, String> + Sync),
+        visit: &'w (dyn Fn(&CodeObject) -> Result<T, ReadError> + Sync),
     ) -> Self {
         let inflater = Inflater::new(options.max_inflated, file.len());
         let bitcode = |_: &[u8]| Found::Skipped(Skipped::Bitcode);
@@ -63,6 +66,7 @@ impl<'w, T: Send> Walker<'w, T> {
             (Expect::Bundle, _) => bundle::parts(bytes, Packing::Bundle),
             (Expect::Inflated(version), _) => bundle::parts(bytes, Packing::Compressed(version)),
             (Expect::OffloadBinary, _) => offload::parts(bytes),
+            (Expect::OffloadBody(table), _) => table.parts(bytes),
             (Expect::Series, _) | (_, Some(Format::Series)) => {
                 Ok(search::series(bytes, &self.inflater))
             }
@@ -70,7 +74,7 @@ impl<'w, T: Send> Walker<'w, T> {
             (_, Some(Format::Bitcode)) => return level.only((self.bitcode)(bytes)),
             (_, Some(Format::SpirV)) => return level.only(Found::Skipped(Skipped::SpirV)),
             (Expect::Code, None | Some(Format::Host)) => {
-                Err("damaged code object: it does not start like one".into())
+                Err(ContainerError::damaged("code object", "it does not start like one"))
             }
             (_, Some(Format::Host)) => Ok(host::parts(bytes)),
             (_, Some(Format::Archive)) => archive::parts(bytes),
@@ -80,7 +84,7 @@ impl<'w, T: Send> Walker<'w, T> {
         };
         match parts.and_then(|parts| part::without_overlap(parts, bytes)) {
             Ok(parts) => self.parts(parts, &level),
-            Err(cause) => level.only(Found::Unreadable(cause)),
+            Err(cause) => level.only(Found::Unreadable(cause.into())),
         }
     }
 
@@ -90,7 +94,7 @@ impl<'w, T: Send> Walker<'w, T> {
             Err(CodeObjectError::NotHsa(abi)) if GRAPHICS_ABIS.contains(&abi) => {
                 Found::Skipped(Skipped::Graphics)
             }
-            Err(error) => Found::Unreadable(error.to_string()),
+            Err(error) => Found::Unreadable(error.into()),
         }
     }
 
@@ -111,16 +115,16 @@ impl<'w, T: Send> Walker<'w, T> {
         let place = parent.place.child(part.label);
         let level = Level { place, depth: parent.depth + 1, inflated: parent.inflated };
         match part.content {
-            _ if level.depth > MAX_DEPTH => level.only(Found::Unreadable(format!(
-                "containers are nested more than {MAX_DEPTH} deep"
-            ))),
+            _ if level.depth > MAX_DEPTH => {
+                level.only(Found::Unreadable(ContainerError::TooDeep(MAX_DEPTH).into()))
+            }
             Content::Plain(bytes, expect) => match self.reopened(bytes, expect) {
                 Some((view, start)) => self.bytes(&view[start..][..bytes.len()], expect, level),
                 None => self.bytes(bytes, expect, level),
             },
             Content::Packed(packed, expect) => self.packed(&packed, expect, level),
             Content::Skipped(skipped) => level.only(Found::Skipped(skipped)),
-            Content::Unreadable(cause) => level.only(Found::Unreadable(cause)),
+            Content::Unreadable(cause) => level.only(Found::Unreadable(cause.into())),
         }
     }
 
@@ -133,8 +137,9 @@ impl<'w, T: Send> Walker<'w, T> {
     }
 
     fn packed(&self, packed: &Packed, expect: Expect, level: Level) -> Findings<T> {
-        if expect == Expect::Recognised && packed.start().is_ok_and(|start| !is_recognised(&start))
-        {
+        // Most members of a wheel are text, which holds no code object.
+        let is_barren = |start: Vec<u8>| !is_recognised(&start) && is_text(&start);
+        if expect == Expect::Anything && packed.start().is_ok_and(is_barren) {
             return Vec::new();
         }
         match self.inflater.inflate(packed, level.inflated) {
@@ -142,7 +147,7 @@ impl<'w, T: Send> Walker<'w, T> {
                 let inflated = level.inflated + packed.size;
                 self.bytes(&bytes, expect, Level { inflated, ..level })
             }
-            Err(cause) => level.only(Found::Unreadable(cause)),
+            Err(cause) => level.only(Found::Unreadable(cause.into())),
         }
     }
 }

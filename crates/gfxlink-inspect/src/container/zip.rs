@@ -2,11 +2,12 @@
 
 use rawzip::{CompressionMethod, ZipArchive};
 
+use super::ContainerError;
 use super::inflate::{Method, Packed};
 use super::part::{Content, Expect, Part};
 
-pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, String> {
-    let damaged = |cause| format!("damaged zip file: {cause}");
+pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, ContainerError> {
+    let damaged = |cause| ContainerError::damaged("zip file", cause);
     let archive = ZipArchive::from_slice(bytes).map_err(damaged)?;
     let mut entries = archive.entries();
     let mut parts = Vec::new();
@@ -17,13 +18,16 @@ pub(super) fn parts(bytes: &[u8]) -> Result<Vec<Part<'_>>, String> {
                 let data = &bytes[start as usize..end as usize];
                 let packed = |method| {
                     let (size, crc32) = (header.uncompressed_size_hint(), Some(header.crc32()));
-                    Content::Packed(Packed { data, method, size, crc32 }, Expect::Recognised)
+                    Content::Packed(Packed { data, method, size, crc32 }, Expect::Anything)
                 };
                 match header.compression_method() {
-                    CompressionMethod::STORE => Content::Plain(data, Expect::Recognised),
+                    CompressionMethod::STORE => Content::Plain(data, Expect::Anything),
                     CompressionMethod::DEFLATE => packed(Method::Deflate),
                     CompressionMethod::ZSTD => packed(Method::Zstd),
-                    other => Content::Unreadable(format!("unsupported compression {other:?}")),
+                    other => Content::Unreadable(ContainerError::unknown(
+                        "zip compression",
+                        format_args!("{other:?}"),
+                    )),
                 }
             }
             Err(cause) => Content::Unreadable(damaged(cause)),

@@ -19,7 +19,7 @@ const FAMILIES: &[(&str, &[&str])] = &[
     ("gfx13-generic", &["gfx131"]),
 ];
 
-fn generic_of(processor: Processor) -> Option<Processor> {
+pub(crate) fn generic_of(processor: Processor) -> Option<Processor> {
     let is_member = |start: &&str| processor.name().starts_with(start);
     Processor::from_name(FAMILIES.iter().find(|(_, members)| members.iter().any(is_member))?.0)
 }

@@ -4,10 +4,12 @@ pub(crate) mod sources;
 pub(crate) mod stated;
 
 use gfxlink_abi::code_object::CodeObject;
+use gfxlink_abi::info;
 use gfxlink_abi::occupancy::{Usage, occupancy};
 use gfxlink_abi::target::{Mode, Processor, Target, WaveSize};
 use serde::{Deserialize, Serialize};
 
+use crate::ReadError;
 use crate::limiter::{self, Limiter, Step};
 use sources::Sources;
 
@@ -29,6 +31,9 @@ pub struct Kernel {
     pub sgprs: u32,
     /// Bytes of LDS, without those added at launch.
     pub lds: u32,
+    /// Whether its metadata says that it takes more LDS at launch, which can lower its occupancy.
+    #[serde(default)]
+    pub dynamic_lds: bool,
     /// Bytes of scratch per lane.
     pub scratch: u32,
     /// Whether the stack can outgrow `scratch`.
@@ -51,6 +56,9 @@ pub struct Kernel {
     pub occupancy: Option<u32>,
     /// The most waves per SIMD that the processor runs.
     pub max_occupancy: Option<u32>,
+    /// Whether a link has yet to add what its calls need, so that all figures are lower bounds.
+    #[serde(default)]
+    pub unlinked: bool,
     /// Everything that keeps occupancy from being higher; nothing at the maximum.
     #[serde(skip_deserializing)]
     pub limited_by: Vec<Limiter>,
@@ -105,17 +113,26 @@ pub fn target_name(object: &CodeObject) -> String {
     stated.unwrap_or_else(|| format!("unknown-{:#04x}", object.e_flags() as u8))
 }
 
+/// Whether an object has per-function records, from which a link has yet to finish its kernels.
+pub fn awaits_link(object: &CodeObject) -> bool {
+    !object.is_linked() && object.section_named(info::SECTION).is_some()
+}
+
 /// The kernels that a code object's metadata or symbols name.
 ///
 /// # Errors
 /// If the metadata or the symbols are damaged.
-pub fn kernels(object: &CodeObject) -> Result<Vec<Kernel>, String> {
+pub fn kernels(object: &CodeObject) -> Result<Vec<Kernel>, ReadError> {
     let notes = stated::notes(object)?;
-    let code = object.kernels().map_err(|error| error.to_string())?;
+    let code = object.kernels()?;
     let processor = object.target().ok().map(|target| target.processor);
     let target = target_name(object);
     let pairs = sources::pair(&notes, &code);
-    Ok(pairs.iter().map(|sources| describe(sources, &target, processor)).collect())
+    let unlinked = awaits_link(object);
+    Ok(pairs
+        .iter()
+        .map(|sources| Kernel { unlinked, ..describe(sources, &target, processor) })
+        .collect())
 }
 
 fn describe(sources: &Sources, target: &str, processor: Option<Processor>) -> Kernel {
@@ -129,6 +146,7 @@ fn describe(sources: &Sources, target: &str, processor: Option<Processor>) -> Ke
         agprs: counts.agprs,
         sgprs: counts.sgprs,
         lds: counts.lds,
+        dynamic_lds: sources.stated.is_some_and(|stated| stated.dynamic_lds),
         scratch: counts.scratch,
         dynamic_stack: Some(counts.dynamic_stack),
         vgpr_spills: with_spills.map(|stated| stated.vgpr_spills.unwrap_or(0)),

@@ -4,10 +4,20 @@
 //! It is used only for the dialects before MessagePack.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::metadata::{self, Program};
 use gfxlink_abi::msgpack::{Cursor, Unexpected};
+use memchr::memmem::Finder;
+
+use crate::ReadError;
+
+/// The kinds of argument that show LDS added at launch, each with the byte that starts its string.
+/// Searching for them spares parsing the arguments.
+static DYNAMIC_LDS: LazyLock<[Finder; 2]> = LazyLock::new(|| {
+    [Finder::new(b"\xb7hidden_dynamic_lds_size"), Finder::new(b"\xb6dynamic_shared_pointer")]
+});
 
 /// One metadata note.
 #[derive(Default)]
@@ -30,6 +40,8 @@ pub(crate) struct Stated<'a> {
     pub(crate) agprs: Option<u32>,
     pub(crate) sgprs: Option<u32>,
     pub(crate) lds: Option<u32>,
+    /// It has an argument that gives the size or the address of LDS that is added at launch.
+    pub(crate) dynamic_lds: bool,
     pub(crate) scratch: Option<u32>,
     pub(crate) dynamic_stack: Option<bool>,
     /// Whether the dialect has spill counts, so that an absent one is 0.
@@ -44,24 +56,17 @@ pub(crate) struct Stated<'a> {
     pub(crate) kind: &'a [u8],
 }
 
-pub(crate) fn notes<'a>(object: &CodeObject<'a>) -> Result<Vec<StatedNote<'a>>, String> {
+pub(crate) fn notes<'a>(object: &CodeObject<'a>) -> Result<Vec<StatedNote<'a>>, ReadError> {
     if object.version() < 3 {
         return Ok(program(object)?.map(early).into_iter().collect());
     }
     let notes = object.notes().iter().filter(|note| note.is_metadata());
-    notes
-        .map(|note| read(note.data).map_err(|cause| format!("damaged metadata: {cause}")))
-        .collect()
+    Ok(notes.map(|note| read(note.data)).collect::<Result<_, _>>()?)
 }
 
 /// The whole metadata, in any dialect.
-pub(crate) fn program(object: &CodeObject) -> Result<Option<Program>, String> {
-    match gfxlink_text::metadata::read_code_object(object) {
-        Ok(reading) => Ok(reading.map(|reading| reading.program)),
-        Err(problem) => {
-            Err(format!("damaged metadata: {} at byte {}", problem.message, problem.at))
-        }
-    }
+pub(crate) fn program(object: &CodeObject) -> Result<Option<Program>, ReadError> {
+    Ok(gfxlink_text::metadata::read_code_object(object)?.map(|reading| reading.program))
 }
 
 fn early(program: Program) -> StatedNote<'static> {
@@ -136,6 +141,10 @@ fn kernel<'a>(cursor: &mut Cursor<'a>) -> Result<Stated<'a>, Unexpected> {
             b".max_flat_workgroup_size" => kernel.max_workgroup = Some(cursor.u32()?),
             b".reqd_workgroup_size" => {
                 kernel.required_workgroup = workgroup_size(&list(cursor, Cursor::u32)?);
+            }
+            b".args" => {
+                let arguments = cursor.skip()?;
+                kernel.dynamic_lds = DYNAMIC_LDS.iter().any(|kind| kind.find(arguments).is_some());
             }
             _ => drop(cursor.skip()?),
         }

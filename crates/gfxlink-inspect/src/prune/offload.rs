@@ -1,5 +1,5 @@
-//! Offload binaries. One of version 1 has a single image, and stays or goes; one of version 2 has
-//! an image for each GPU, and is written again.
+//! Offload binaries. One of version 1 has a single image, and stays or goes; a later one has
+//! an image for each GPU, and is written again in version 2.
 
 use super::task::Task;
 use super::{Pieces, Refusal};
@@ -25,6 +25,9 @@ pub(super) fn prune<'a>(
     task: &mut Task,
     binaries: &[&'a [u8]],
 ) -> Result<Vec<Option<Pieces<'a>>>, Refusal> {
+    if binaries.iter().any(|binary| offload::packed(binary).is_some()) {
+        return Err(Refusal::unsupported("a compressed offload binary"));
+    }
     let tables = binaries.iter().map(|binary| offload::entries(binary));
     let tables: Vec<_> = tables.collect::<Result<_, _>>().map_err(Refusal::damaged)?;
     let held = tables.iter().flatten().map(|it| (it.target.clone(), it.image.map_or(0, |it| it.1)));
@@ -40,7 +43,7 @@ pub(super) fn prune<'a>(
                 let mut budget = binary.len() * MOST_SHARING;
                 let entries = kept.iter().map(|entry| read(binary, entry, &mut budget));
                 let entries: Option<Vec<_>> = entries.collect();
-                Ok(Some(write(&entries.ok_or_else(|| Refusal::damaged(offload::CUT_SHORT))?)))
+                Ok(Some(write(&entries.ok_or_else(|| Refusal::damaged(offload::cut_short()))?)))
             }
         }
     });

@@ -19,24 +19,24 @@ use super::messages::locate_messages;
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
-/// Each `llvm-mc` and `clang`, with or without a release in its name, in the order of `PATH`.
-fn on_path() -> Vec<PathBuf> {
-    let is_assembler = |path: &PathBuf| {
+/// Each of these programs, with or without a release in its name, in the order of `PATH`.
+pub(crate) fn on_path(programs: &[&str]) -> Vec<PathBuf> {
+    let is_wanted = |path: &PathBuf| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let suffix = name.strip_prefix("llvm-mc").or(name.strip_prefix("clang"));
+        let suffix = programs.iter().find_map(|program| name.strip_prefix(program));
         let is_release =
             |suffix: &str| suffix.strip_prefix('-').is_some_and(|n| n.parse::<u32>().is_ok());
         suffix.is_some_and(|suffix| suffix.is_empty() || is_release(suffix)) && path.is_file()
     };
     let in_folder = |folder| {
         let files = fs::read_dir(folder).into_iter().flatten().flatten();
-        files.map(|file| file.path()).filter(is_assembler).collect::<BTreeSet<_>>()
+        files.map(|file| file.path()).filter(is_wanted).collect::<BTreeSet<_>>()
     };
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).flat_map(in_folder).collect()
 }
 
 /// The major release, from the name or else from the program: a plain `llvm-mc` is often old.
-fn release(program: &Path, limit: Duration) -> Option<u32> {
+pub(crate) fn release(program: &Path, limit: Duration) -> Option<u32> {
     let name = program.file_name()?.to_str()?;
     name.rsplit('-').next()?.parse().ok().or_else(|| {
         let said = run_within(Command::new(program).arg("--version"), limit).ok()?.stdout;
@@ -46,7 +46,7 @@ fn release(program: &Path, limit: Duration) -> Option<u32> {
 }
 
 /// As [`Command::output`], with a time limit: LLVM loops for ever on some inputs.
-fn run_within(command: &mut Command, limit: Duration) -> io::Result<Output> {
+pub(crate) fn run_within(command: &mut Command, limit: Duration) -> io::Result<Output> {
     // Unlike a pipe, a file needs no reader while we wait.
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
@@ -96,7 +96,8 @@ impl Llvm {
         include_dirs: Vec<PathBuf>,
         time_limit: Duration,
     ) -> Option<Self> {
-        let candidates = named.map_or_else(on_path, |program| vec![program]);
+        let candidates =
+            named.map_or_else(|| on_path(&["llvm-mc", "clang"]), |program| vec![program]);
         let llvm = Self { candidates, chosen: OnceCell::new(), include_dirs, time_limit };
         (!llvm.candidates.is_empty()).then_some(llvm)
     }

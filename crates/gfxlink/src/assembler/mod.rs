@@ -1,7 +1,7 @@
 //! What the commands that read assembly share: flags, included files and the outside assembler.
 
 mod includes;
-mod llvm;
+pub(crate) mod llvm;
 mod messages;
 
 use std::path::{Path, PathBuf};

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use gfxlink_abi::code_object::CodeObject;
+use gfxlink_inspect::ReadError;
 use gfxlink_inspect::container::{self, Found, Options, View};
 use gfxlink_inspect::device::Sighting;
 use gfxlink_inspect::kernel::target_name;
@@ -27,7 +28,7 @@ const MAX_ERRORS_SHOWN: usize = 20;
 /// The flags of every command that looks inside binaries.
 #[derive(clap::Args)]
 pub(crate) struct Selection {
-    /// Only these targets: gfx90a, gfx90a:xnack- or 'gfx11*'
+    /// Only code for these targets: gfx90a, gfx90a:xnack- or 'gfx11*'
     #[arg(long = "target", value_name = "TARGET", value_delimiter = ',')]
     #[arg(value_parser = |text: &str| Ok::<_, String>(TargetPattern::new(text)))]
     targets: Vec<TargetPattern>,
@@ -90,7 +91,7 @@ pub(crate) fn verdict(printed: Outcome, failed: bool) -> Outcome {
 pub(crate) fn scan<T: Send>(
     paths: &[PathBuf],
     selection: &Selection,
-    visit: impl Fn(&CodeObject) -> Result<T, String> + Sync,
+    visit: impl Fn(&CodeObject) -> Result<T, ReadError> + Sync,
 ) -> Scan<T> {
     scan_with_others(paths, selection, Purpose::Kernels, &|_| {}, visit)
 }
@@ -101,7 +102,7 @@ pub(crate) fn scan_with_others<T: Send>(
     selection: &Selection,
     purpose: Purpose,
     pass_over: &(dyn Fn(&CodeObject) + Sync),
-    visit: impl Fn(&CodeObject) -> Result<T, String> + Sync,
+    visit: impl Fn(&CodeObject) -> Result<T, ReadError> + Sync,
 ) -> Scan<T> {
     let mut scanner = Scanner { purpose, pass_over, ..Scanner::new(selection, &visit) };
     for path in paths {
@@ -128,7 +129,7 @@ pub(crate) fn scan_contents<T: Send>(
     path: &Path,
     contents: &Contents,
     selection: &Selection,
-    visit: impl Fn(&CodeObject) -> Result<T, String> + Sync,
+    visit: impl Fn(&CodeObject) -> Result<T, ReadError> + Sync,
 ) -> Scan<T> {
     let mut scanner = Scanner::new(selection, &visit);
     if !scanner.add_file(path, contents, true) {
@@ -151,7 +152,7 @@ fn no_code(path: &Path) -> String {
 
 struct Scanner<'a, T> {
     selection: &'a Selection,
-    visit: &'a (dyn Fn(&CodeObject) -> Result<T, String> + Sync),
+    visit: &'a (dyn Fn(&CodeObject) -> Result<T, ReadError> + Sync),
     purpose: Purpose,
     pass_over: &'a (dyn Fn(&CodeObject) + Sync),
     progress: Progress,
@@ -164,7 +165,7 @@ struct Scanner<'a, T> {
 impl<'a, T: Send> Scanner<'a, T> {
     fn new(
         selection: &'a Selection,
-        visit: &'a (dyn Fn(&CodeObject) -> Result<T, String> + Sync),
+        visit: &'a (dyn Fn(&CodeObject) -> Result<T, ReadError> + Sync),
     ) -> Self {
         let scan = Scan { found: Vec::new(), failed: false, sightings: Vec::new() };
         let (other_targets, remarks) = Default::default();

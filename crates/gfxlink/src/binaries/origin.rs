@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use gfxlink_inspect::container::Place;
+use gfxlink_inspect::container::{Entry, Place};
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -14,6 +14,8 @@ pub(crate) struct Origin {
     pub(crate) place: String,
     #[serde(skip)]
     pub(crate) target: String,
+    #[serde(skip)]
+    pub(crate) entry: Option<Entry>,
 }
 
 impl Origin {
@@ -24,7 +26,7 @@ impl Origin {
     pub(crate) fn new(path: &Path, place: &Place, target: String) -> Self {
         let mut file = path.display().to_string();
         file.extend(place.members.iter().map(|member| format!("({member})")));
-        Self { file, place: place.steps.join(", "), target }
+        Self { file, place: place.steps.join(", "), target, entry: place.entry.clone() }
     }
 }
 

@@ -1,5 +1,6 @@
 //! `gfxlink check`.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::names::demangle;
 use gfxlink_inspect::budget::Budget;
-use gfxlink_inspect::check::{Finding, Rule, Severity, check};
+use gfxlink_inspect::check::{
+    Audit, Finding, Rule, Severity, Unaudited, audit, check, check_entry,
+};
 use gfxlink_inspect::device::{Code, Device, Gap, Release, Survey, survey};
 use gfxlink_inspect::kernel::kernels;
 use serde::Serialize;
@@ -20,6 +23,8 @@ use crate::{input, json, table, terminal, words};
 const MAX_PER_RULE: usize = 50;
 const MAX_NAME_WIDTH: usize = 120;
 const MAX_LOST_KERNELS: usize = 5;
+/// More kernels that are not audited are only counted.
+const MAX_UNAUDITED: usize = 5;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -41,7 +46,10 @@ pub(crate) struct Args {
     allow: Vec<Rule>,
     #[command(flatten)]
     selection: Selection,
-    /// Print every finding, however many there are
+    /// Do not read the instructions
+    #[arg(long)]
+    no_code: bool,
+    /// Print every finding, and every kernel that is not audited
     #[arg(long)]
     all: bool,
     /// Print JSON
@@ -55,12 +63,12 @@ fn rule_parser() -> impl TypedValueParser<Value = Rule> {
 }
 
 #[derive(Serialize)]
-struct Located<'a> {
+struct Located<'a, T = Finding> {
     #[serde(flatten)]
     origin: &'a Origin,
     target: Option<&'a str>,
     #[serde(flatten)]
-    finding: &'a Finding,
+    finding: &'a T,
 }
 
 #[derive(Serialize)]
@@ -75,12 +83,15 @@ struct Checked {
     version: u8,
     kernels: Vec<String>,
     findings: Vec<Finding>,
+    audit: Audit,
 }
 
 #[derive(Serialize)]
 struct Results<'a> {
     code_objects: usize,
     kernels: usize,
+    /// How many kernels have had all their code held against their descriptors.
+    audited: usize,
     errors: usize,
     warnings: usize,
     /// False if some input could not be read.
@@ -88,9 +99,13 @@ struct Results<'a> {
     #[serde(flatten)]
     survey: Option<&'a Survey>,
     findings: Vec<Listed<'a>>,
+    /// Absent with `--no-code`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unaudited: Option<Vec<Located<'a, Unaudited>>>,
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
+    refuse_stray_budget(&args.files)?;
     let mut budget = args.budget.as_deref().map(read_budget).transpose()?;
     if let (Some(budget), chosen @ [_, ..]) = (&mut budget, args.selection.targets()) {
         budget.restrict(chosen);
@@ -107,14 +122,22 @@ pub(crate) fn run(args: Args) -> Outcome {
     };
     let purpose = if args.devices.is_empty() { Purpose::Kernels } else { Purpose::Devices };
     let Args { files, selection, .. } = &args;
-    let scan = binaries::scan_with_others(files, selection, purpose, &pass_over, |object| {
+    let mut scan = binaries::scan_with_others(files, selection, purpose, &pass_over, |object| {
         let (mut findings, kernels) = (check(object)?, kernels(object)?);
         if let Some(budget) = &budget {
-            findings.extend(kernels.iter().flat_map(|kernel| budget.check(kernel)));
+            findings.extend(budget.check_all(object, &kernels)?);
         }
+        let mut audit = if args.no_code { Audit::default() } else { audit(object)? };
+        findings.append(&mut audit.findings);
         let kernels = kernels.into_iter().map(|kernel| kernel.name).collect();
-        Ok(Checked { version: object.version(), kernels, findings })
+        Ok(Checked { version: object.version(), kernels, findings, audit })
     });
+    for (Origin { entry, target, .. }, checked) in &mut scan.found {
+        let faults = entry.iter().flat_map(|entry| check_entry(entry, target, checked.version));
+        // For a device, the survey tells of an entry that it cannot load.
+        let is_new = |it: &Finding| purpose == Purpose::Kernels || it.rule != Rule::BundleId;
+        checked.findings.extend(faults.filter(is_new));
+    }
     let survey = (purpose == Purpose::Devices).then(|| {
         let code = scan.found.iter().map(|(origin, Checked { version, kernels, .. })| Code {
             target: &origin.target,
@@ -138,7 +161,13 @@ pub(crate) fn run(args: Args) -> Outcome {
     let gaps = survey.iter().flat_map(|survey| &survey.gaps).map(Listed::Gap);
     let findings: Vec<_> = gaps.chain(faults).collect();
     let errors = findings.iter().filter(|it| it.heading().0 == Severity::Error).count();
+    let unaudited = checked().flat_map(|(origin, it)| {
+        let target = Some(&*origin.target);
+        it.audit.unaudited.iter().map(move |finding| Located { origin, target, finding })
+    });
     let results = Results {
+        audited: checked().map(|(_, it)| it.audit.audited).sum(),
+        unaudited: (!args.no_code).then(|| unaudited.collect()),
         code_objects: checked().count(),
         kernels: checked().map(|(_, it)| it.kernels.len()).sum(),
         errors,
@@ -153,6 +182,17 @@ pub(crate) fn run(args: Args) -> Outcome {
         print(&results, args.all).map_err(Failure::from)
     };
     binaries::verdict(printed, errors > 0 || scan.failed)
+}
+
+/// A budget among the files would pass for one without code, and enforce nothing.
+fn refuse_stray_budget(files: &[PathBuf]) -> Outcome {
+    // A pipe can be read only once.
+    let is_budget =
+        |path: &&PathBuf| path.is_file() && input::open(path).is_ok_and(|it| Budget::is_in(&it));
+    files.iter().find(is_budget).map_or(Ok(()), |path| {
+        let path = path.display();
+        Err(Failure::Usage(format!("{path} is a budget, not a binary; write `--budget {path}`")))
+    })
 }
 
 fn read_budget(path: &Path) -> Outcome<Budget> {
@@ -203,7 +243,7 @@ impl Listed<'_> {
 
 fn print(results: &Results, all: bool) -> io::Result<()> {
     let mut out = terminal::stdout();
-    let mut tallies = std::collections::BTreeMap::new();
+    let mut tallies = BTreeMap::new();
     for finding in &results.findings {
         let (severity, rule) = finding.heading();
         let tally = tallies.entry(rule).or_insert(0);
@@ -224,6 +264,9 @@ fn print(results: &Results, all: bool) -> io::Result<()> {
         print_survey(&mut out, survey)?;
     }
     if results.code_objects > 0 {
+        if let Some(unaudited) = &results.unaudited {
+            print_audit(&mut out, results.audited, unaudited, all)?;
+        }
         writeln!(
             out,
             "Checked {} in {}: {}, {}{}.",
@@ -235,6 +278,35 @@ fn print(results: &Results, all: bool) -> io::Result<()> {
         )?;
     }
     out.flush()
+}
+
+fn print_audit(
+    out: &mut impl Write,
+    audited: usize,
+    others: &[Located<Unaudited>],
+    all: bool,
+) -> io::Result<()> {
+    let mut tallies = BTreeMap::new();
+    for Located { origin, finding, .. } in others {
+        *tallies.entry(finding.cause).or_insert(0) += 1;
+        if all || others.len() <= MAX_UNAUDITED {
+            let name = words::short_name(&finding.kernel);
+            let line =
+                format!("kernel `{}`: {}", table::elide(&name, MAX_NAME_WIDTH), finding.message);
+            writeln!(out, "not audited: {}", terminal::plain(&line))?;
+            writeln!(out, "  in {origin} ({})", terminal::plain(&origin.target))?;
+        }
+    }
+    if others.is_empty() {
+        return Ok(());
+    }
+    let causes = words::list(tallies.iter().map(|(cause, count)| format!("{count} {cause}")));
+    let hint = if all || others.len() <= MAX_UNAUDITED { "" } else { "; --all lists them" };
+    writeln!(
+        out,
+        "Audited the code of {}. Not audited: {causes}{hint}.",
+        words::count(audited, "kernel")
+    )
 }
 
 /// Every file that lacks code is named here, however many findings were left out above.

@@ -32,9 +32,7 @@ pub(crate) fn run(args: Args) -> Outcome {
     if let Some(signature) = &args.typeid {
         return print_type_id(signature, args.json);
     }
-    let scan = binaries::scan(&args.files, &args.selection, |object| {
-        info::read(object).map_err(|cause| cause.to_string())
-    });
+    let scan = binaries::scan(&args.files, &args.selection, |object| Ok(info::read(object)?));
     if !scan.failed && scan.found.iter().all(|(_, functions)| functions.is_empty()) {
         terminal::note(
             "there are no records; clang 23 writes them into objects that it compiles with \

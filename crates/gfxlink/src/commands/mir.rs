@@ -9,6 +9,7 @@ use gfxlink_abi::header::Header;
 use gfxlink_abi::metadata::Value;
 use gfxlink_abi::names::demangle;
 use gfxlink_abi::target::{Processor, Target};
+use gfxlink_inspect::ReadError;
 use gfxlink_text::mir::{self, Function, Location};
 use serde_json::json;
 
@@ -84,8 +85,13 @@ pub(crate) fn run(args: Args) -> Outcome {
 }
 
 fn kernels_of(path: &Path, selection: &binaries::Selection) -> Outcome<(Vec<Function>, Processor)> {
-    let scan = binaries::scan(&[path.into()], selection, read_kernels);
+    let mut scan = binaries::scan(&[path.into()], selection, read_kernels);
     scan.outcome()?;
+    // A GPU's name also matches its generic code, which must not make it ambiguous.
+    let is_named = |target: &str| selection.targets().iter().any(|it| it.is_exactly(target));
+    if scan.found.iter().any(|(origin, _)| is_named(&origin.target)) {
+        scan.found.retain(|(origin, _)| is_named(&origin.target));
+    }
     let targets: BTreeSet<_> = scan.found.iter().map(|(origin, _)| &origin.target).collect();
     if targets.len() > 1 {
         let targets = words::list(targets);
@@ -99,9 +105,9 @@ fn kernels_of(path: &Path, selection: &binaries::Selection) -> Outcome<(Vec<Func
     Ok((kernels, processor.ok_or_else(|| Failure::at(path, "there is no kernel"))?))
 }
 
-fn read_kernels(object: &CodeObject) -> Result<(Vec<Function>, Processor), String> {
-    let processor = object.target().map_err(|cause| cause.to_string())?.processor;
-    let kernels = object.kernels().map_err(|cause| cause.to_string())?.into_iter().map(|kernel| {
+fn read_kernels(object: &CodeObject) -> Result<(Vec<Function>, Processor), ReadError> {
+    let processor = object.target()?.processor;
+    let kernels = object.kernels()?.into_iter().map(|kernel| {
         let descriptor = match kernel.setup {
             Setup::Descriptor(descriptor) => descriptor,
             Setup::Header(bytes) => Header(*bytes).to_descriptor(),

@@ -8,6 +8,7 @@ pub(crate) mod link;
 // Looking inside binaries.
 pub(crate) mod check;
 pub(crate) mod diff;
+pub(crate) mod disasm;
 pub(crate) mod extract;
 pub(crate) mod kernels;
 pub(crate) mod prune;

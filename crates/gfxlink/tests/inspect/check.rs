@@ -11,8 +11,8 @@ fn what_gfxlink_links_is_sound() {
     folder.link(
         "a.co",
         [
-            Function::kernel("k").calls_by_got("f"),
-            Function::new("f").vgprs(90).agprs(9).stack(64).flags(4),
+            Function::kernel("k").sgprs(32).calls("f"),
+            Function::new("f").sgprs(32).vgprs(90).agprs(9).stack(64).flags(4),
         ],
     );
     folder
@@ -79,7 +79,10 @@ fn a_mistyped_rule_is_refused_with_the_nearest_name() {
 fn a_budget_for_several_targets_can_be_checked_on_one() {
     let folder = Folder::new();
     for (gpu, name) in [("gfx900", "plain"), ("gfx90a", "matrix")] {
-        folder.write(&format!("{gpu}.o"), Object::new(gpu).with(Function::kernel(name)).bytes());
+        folder.write(
+            &format!("{gpu}.o"),
+            Object::new(gpu).with(Function::kernel(name)).finished().bytes(),
+        );
     }
     for (entry, chosen, expected) in [
         ("target = 'gfx90a'\nmax_vgprs = 0", "gfx900", None),

@@ -17,15 +17,20 @@ const HELPERS: &str = "
 
 /// What a script returns when it runs at the end of `page.html`.
 fn in_browser(folder: &Folder, script: &str) -> Option<Value> {
-    let chromium = tool("chromium")?;
     let page = String::from_utf8(folder.read("page.html")).unwrap();
     let probe = format!(
         "<script>{HELPERS} document.body.textContent = JSON.stringify((() => {{ {script} }})());</script>"
     );
     folder.write("probe.html", page.replace("</body>", &format!("{probe}</body>")));
+    dump_body(folder, "")
+}
+
+/// The JSON that `probe.html` leaves in its body.
+pub(crate) fn dump_body(folder: &Folder, more_flags: &str) -> Option<Value> {
+    let chromium = tool("chromium")?;
     let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
         --disable-component-update --disable-sync --user-data-dir=profile --window-size=1400,800 --dump-dom";
-    let mut command = folder.command(chromium, flags);
+    let mut command = folder.command(chromium, &format!("{flags} {more_flags}"));
     // Chromium's sandbox refuses to start as root.
     let is_root = folder.path("").metadata().unwrap().uid() == 0;
     command
@@ -40,7 +45,7 @@ fn in_browser(folder: &Folder, script: &str) -> Option<Value> {
 }
 
 #[test]
-fn the_table_sorts_and_searches_and_a_kernel_shows_its_story() {
+fn the_table_sorts_and_searches_and_a_kernel_shows_its_explanation() {
     let folder = Folder::new();
     let functions = [
         Function::kernel("alpha").vgprs(8),

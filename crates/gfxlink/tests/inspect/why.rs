@@ -1,4 +1,4 @@
-use gfxlink_testkit::objects::{Function, archive};
+use gfxlink_testkit::objects::{Function, Object, archive};
 use gfxlink_testkit::tool;
 use serde_json::json;
 
@@ -30,7 +30,7 @@ const CHAIN: &[&str] = &[
 ];
 
 #[test]
-fn a_binary_and_its_inputs_tell_the_same_story() {
+fn a_binary_and_its_inputs_give_the_same_explanation() {
     let folder = program(256);
     folder.succeed("link main.o libphys.a -o a.co");
     let host = [&b"some host data"[..], &folder.read("a.co"), b"more"].concat();
@@ -85,12 +85,24 @@ fn recursion_and_pointers_are_shown() {
 }
 
 #[test]
-fn a_file_without_a_record_and_a_doubtful_name_say_so() {
+fn static_kernels_of_one_name_are_each_explained() {
+    let folder = Folder::new();
+    for (file, hash) in [("fluid.so", "1a"), ("heat.so", "2b")] {
+        folder.link(file, [Function::kernel(&format!("_ZL4initv.intern.{hash}"))]);
+    }
+    let run = folder.succeed("why init fluid.so heat.so --json");
+    assert_eq!(run.column("kernels", "file"), ["fluid.so", "heat.so"]);
+}
+
+#[test]
+fn code_that_cannot_be_read_and_a_doubtful_name_say_so() {
     let folder = program(256);
     folder.succeed("link main.o libphys.a -o a.co --strip-all");
-    let run = folder.run("why stencil a.co");
-    run.fails_with("a.co: no call chains, because it has no .gfxlink.why section");
-    run.shows(&["2 of 8 waves, limited by VGPRs: 4 fewer VGPRs gives 3 waves."]);
+    folder.write("old.o", Object::new("gfx700").with(Function::kernel("k")).bytes());
+    folder.succeed("link old.o -o old.co --strip-all");
+    let run = folder.run("why k old.co");
+    run.fails_with("old.co: no call chains: gfxlink reads the instructions of gfx8 to gfx12.5");
+    run.shows(&["10 of 10 waves."]);
     folder.run("why st a.co").fails_with("`st` fits 2 kernels");
     folder.run("why stencil /bin/sh").fails_with("no AMD GPU code");
 }
@@ -118,7 +130,7 @@ fn host_objects_make_a_link_for_each_target() {
     let folder = Folder::new();
     let host = |functions: &dyn Fn() -> Function| {
         let entries = ["gfx900", "gfx90a"].map(|gpu| {
-            let code = gfxlink_testkit::objects::Object::new(gpu).with(functions()).bytes();
+            let code = Object::new(gpu).with(functions()).bytes();
             (format!("hip-amdgcn-amd-amdhsa--{gpu}"), code)
         });
         gfxlink_testkit::bundle(&entries.each_ref().map(|(id, code)| (&**id, &**code)))

@@ -48,10 +48,13 @@ fn every_note_of_the_corpus_writes_back_to_the_same_bytes() {
     for path in files_in("CORPUS", "") {
         let mut notes = 0;
         for (place, found) in
-            container::walk(&fs::read(&path).unwrap(), &Default::default(), round_trip)
+            container::walk(&fs::read(&path).unwrap(), &Default::default(), |object| {
+                Ok(round_trip(object))
+            })
         {
             match found {
-                Found::Code(count) => notes += count,
+                Found::Code(Ok(count)) => notes += count,
+                Found::Code(Err(cause)) => panic!("{}: {place:?}: {cause}", path.display()),
                 Found::Unreadable(cause) => panic!("{}: {place:?}: {cause}", path.display()),
                 Found::Skipped(_) => {}
             }

@@ -1,19 +1,26 @@
 //! `gfxlink diff`.
 
-mod saved;
 mod text;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use gfxlink_inspect::diff::{Status, Strictness, diff};
-use gfxlink_inspect::kernel::Kernel;
+use gfxlink_inspect::diff::baseline::{self, Row};
+use gfxlink_inspect::diff::{Diff, Status, Strictness, diff_files};
 
 use crate::failure::{Failure, Outcome};
 use crate::inventory::Filter;
 use crate::{binaries, input, json, terminal};
 
 const MAX_UNASKED_ROWS: usize = 100;
+const UNLINKED: &str = "some kernels are not linked yet, so a change in what they call does not show; compare the linked files";
+
+#[derive(serde::Serialize)]
+struct Results<'a> {
+    #[serde(flatten)]
+    diff: &'a Diff<'a>,
+    unlinked: bool,
+}
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -51,18 +58,35 @@ pub(crate) fn run(args: Args) -> Outcome {
         args.filter.explain_emptiness();
         return Err(Failure::Reported);
     }
-    let diff =
-        diff(&old, &new, if args.strict { Strictness::Resources } else { Strictness::Effects });
+    for (path, rows) in [(&args.old, &old), (&args.new, &new)] {
+        if rows.iter().any(|row| row.kernel.unlinked) {
+            terminal::warning(format_args!("{}: {UNLINKED}", path.display()));
+        }
+    }
+    let [old, new] = [&old, &new]
+        .map(|rows| rows.iter().map(|row| (&*row.file, &row.kernel)).collect::<Vec<_>>());
+    let diff = diff_files(
+        &old,
+        &new,
+        if args.strict { Strictness::Resources } else { Strictness::Effects },
+    );
+    let has_several_files =
+        [&old, &new].iter().any(|rows| rows.iter().any(|row| row.0 != rows[0].0));
+    let is_unlinked = old.iter().chain(&new).any(|(_, kernel)| kernel.unlinked);
     let print = || {
         if args.json {
-            return json::print(&diff);
+            return json::print(&Results { diff: &diff, unlinked: is_unlinked });
         }
         let rows = if args.all { usize::MAX } else { MAX_UNASKED_ROWS };
         let mut out = terminal::stdout();
         if args.markdown {
-            text::markdown(&mut out, &diff, rows)?
+            text::markdown(&mut out, &diff, rows, has_several_files)?;
+            // Nobody who reads a pull request sees standard error.
+            if is_unlinked {
+                writeln!(out, "\n**Warning:** {UNLINKED}.")?;
+            }
         } else {
-            text::table(&mut out, &diff, rows)?
+            text::table(&mut out, &diff, rows, has_several_files)?;
         }
         Ok(out.flush()?)
     };
@@ -71,18 +95,18 @@ pub(crate) fn run(args: Args) -> Outcome {
 }
 
 /// One side's kernels, and whether a part of it was unreadable.
-fn read(path: &Path, filter: &Filter) -> Outcome<(Vec<Kernel>, bool)> {
+fn read(path: &Path, filter: &Filter) -> Outcome<(Vec<Row>, bool)> {
     let scan = if path.is_dir() {
         binaries::scan(&[path.into()], &filter.selection, |object| filter.kernels(object))
     } else {
         let contents = input::open(path)?;
-        if let Some(listing) = saved::read(&contents) {
+        if let Some(listing) = baseline::read(&contents) {
             let mut kernels = listing.map_err(|cause| Failure::at(path, cause))?;
             if kernels.is_empty() {
                 // `kernels --json` prints this too when it cannot read its input.
                 terminal::warning(format_args!("{}: it lists no kernels", path.display()));
             }
-            kernels.retain(|kernel| filter.includes(kernel));
+            kernels.retain(|row| filter.includes(&row.kernel));
             return Ok((kernels, false));
         }
         binaries::scan_contents(path, &contents, &filter.selection, |object| filter.kernels(object))
@@ -90,5 +114,8 @@ fn read(path: &Path, filter: &Filter) -> Outcome<(Vec<Kernel>, bool)> {
     if scan.found.is_empty() {
         return Err(Failure::Reported);
     }
-    Ok((scan.found.into_iter().flat_map(|(_, kernels)| kernels).collect(), scan.failed))
+    let rows = scan.found.into_iter().flat_map(|(origin, kernels)| {
+        kernels.into_iter().map(move |kernel| Row { file: origin.file.clone(), kernel })
+    });
+    Ok((rows.collect(), scan.failed))
 }

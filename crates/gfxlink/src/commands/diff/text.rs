@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use gfxlink_inspect::diff::{Change, Diff, Metric, Status};
 use gfxlink_inspect::kernel::Kernel;
+use gfxlink_inspect::label::labels;
 
 use crate::table::{Column, Table, elide};
 use crate::{terminal, words};
@@ -83,14 +84,26 @@ fn omitted(out: &mut impl Write, diff: &Diff, shown: usize) -> io::Result<()> {
     }
 }
 
-pub(super) fn table(out: &mut impl Write, diff: &Diff, rows: usize) -> io::Result<()> {
+pub(super) fn table(
+    out: &mut impl Write,
+    diff: &Diff,
+    rows: usize,
+    with_files: bool,
+) -> io::Result<()> {
     let changes = &diff.changes[..rows.min(diff.changes.len())];
     let metrics = metrics(changes);
-    let names = [Column::left("KERNEL").elastic(), Column::left("TARGET"), Column::left("STATUS")];
+    let names = [
+        Column::left("KERNEL").elastic(),
+        Column::left("FILE").elastic(),
+        Column::left("TARGET"),
+        Column::left("STATUS"),
+    ];
     let mut table =
         Table::new(names.into_iter().chain(metrics.iter().map(|(_, title)| Column::right(title))));
-    for change in changes {
-        let names = [words::short_name(change.name), target(change), status(change).into()];
+    let labels = words::labels(changes.iter().map(|change| change.name));
+    for (change, label) in changes.iter().zip(labels) {
+        let file = change.file.filter(|_| with_files).unwrap_or_default();
+        let names = [label, file.into(), target(change), status(change).into()];
         table.row(names.into_iter().chain(metrics.iter().map(|&(metric, _)| cell(change, metric))));
     }
     table.print(out)?;
@@ -98,7 +111,12 @@ pub(super) fn table(out: &mut impl Write, diff: &Diff, rows: usize) -> io::Resul
     writeln!(out, "{}{}", if changes.is_empty() { "" } else { "\n" }, summary(diff))
 }
 
-pub(super) fn markdown(out: &mut impl Write, diff: &Diff, rows: usize) -> io::Result<()> {
+pub(super) fn markdown(
+    out: &mut impl Write,
+    diff: &Diff,
+    rows: usize,
+    with_files: bool,
+) -> io::Result<()> {
     writeln!(out, "**{}**", summary(diff))?;
     let changes = &diff.changes[..rows.min(diff.changes.len())];
     if changes.is_empty() {
@@ -106,12 +124,19 @@ pub(super) fn markdown(out: &mut impl Write, diff: &Diff, rows: usize) -> io::Re
     }
     let metrics = metrics(changes);
     let titles: Vec<_> = metrics.iter().map(|&(_, title)| title).collect();
-    writeln!(out, "\n| KERNEL | TARGET | STATUS | {} |", titles.join(" | "))?;
-    writeln!(out, "|---|---|---|{}", "--:|".repeat(metrics.len()))?;
-    for change in changes {
+    let (file_title, file_rule) = if with_files { (" FILE |", "---|") } else { ("", "") };
+    writeln!(out, "\n| KERNEL |{file_title} TARGET | STATUS | {} |", titles.join(" | "))?;
+    writeln!(out, "|---|{file_rule}---|---|{}", "--:|".repeat(metrics.len()))?;
+    let names: Vec<_> = changes.iter().map(|change| change.name).collect();
+    for (change, label) in changes.iter().zip(labels(&names, MAX_MARKDOWN_NAME)) {
         let cells: Vec<_> = metrics.iter().map(|&(metric, _)| cell(change, metric)).collect();
-        let (name, target) = (code(&words::short_name(change.name)), code(&target(change)));
-        writeln!(out, "| {name} | {target} | {} | {} |", status(change), cells.join(" | "))?;
+        let (name, target) = (code(&label), code(&target(change)));
+        let file = if with_files {
+            format!(" {} |", code(change.file.unwrap_or("-")))
+        } else {
+            String::new()
+        };
+        writeln!(out, "| {name} |{file} {target} | {} | {} |", status(change), cells.join(" | "))?;
     }
     omitted(out, diff, changes.len())
 }

@@ -32,6 +32,8 @@ const COLUMNS: &[Column] = &[
     ("max_occupancy", |row| optional(row.kernel.max_occupancy)),
     ("limited_by", |row| text(&words::list(&row.kernel.limited_by))),
     ("next_step", |row| text(&optional(row.kernel.next_step))),
+    ("dynamic_lds", |row| row.kernel.dynamic_lds.to_string()),
+    ("unlinked", |row| row.kernel.unlinked.to_string()),
 ];
 
 const LAUNCH_COLUMN: Column = ("cannot_launch", |row| text(&optional(row.cannot_launch)));

@@ -18,25 +18,22 @@ pub(super) fn listing(rows: &[Row], whole_names: bool) -> Table {
     let advice = ["LIMIT", "NEXT STEP"].map(Column::left);
     let mut table = Table::new(names.into_iter().chain(counts).chain(advice));
     let one_file = rows.iter().all(|row| row.origin.file == rows[0].origin.file);
-    for Row { origin, kernel, cannot_launch } in rows {
+    let names = match whole_names {
+        true => rows.iter().map(|row| demangle(&row.kernel.name).into()).collect(),
+        false => words::labels(rows.iter().map(|row| &*row.kernel.name)),
+    };
+    let at_least = |bytes: u32, can_grow| format!("{bytes}{}", if can_grow { "+" } else { "" });
+    for (Row { origin, kernel, cannot_launch }, name) in rows.iter().zip(names) {
         let waves = kernel.occupancy.zip(kernel.max_occupancy);
         table.row([
-            if whole_names {
-                demangle(&kernel.name).into()
-            } else {
-                words::short_name(&kernel.name)
-            },
+            name,
             if one_file { String::new() } else { origin.file.clone() },
             kernel.target.clone(),
             kernel.vgprs.to_string(),
             kernel.agprs.to_string(),
             kernel.sgprs.to_string(),
-            kernel.lds.to_string(),
-            format!(
-                "{}{}",
-                kernel.scratch,
-                if kernel.dynamic_stack == Some(true) { "+" } else { "" }
-            ),
+            at_least(kernel.lds, kernel.dynamic_lds),
+            at_least(kernel.scratch, kernel.dynamic_stack == Some(true)),
             or_dash(kernel.spills()),
             or_dash(kernel.code_size),
             or_dash(waves.map(|(waves, most)| format!("{waves}/{most}"))),

@@ -9,6 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::metadata::{Dialect, Machine};
 use gfxlink_abi::problem::Problem;
+use gfxlink_inspect::ReadError;
 use gfxlink_inspect::container;
 use gfxlink_text::{asm, metadata};
 use serde::Serialize;
@@ -95,9 +96,9 @@ fn from_binary(args: &Args, contents: &Contents, request: Request) -> (Vec<Found
     (scan.found, outcome)
 }
 
-fn from_object(object: &CodeObject, args: &Args, request: Request) -> Result<Processed, String> {
-    let reading = metadata::read_code_object(object).map_err(|problem| in_note(&problem))?;
-    let mut machine = Machine::of(object).map_err(|cause| cause.to_string())?;
+fn from_object(object: &CodeObject, args: &Args, request: Request) -> Result<Processed, ReadError> {
+    let reading = metadata::read_code_object(object)?;
+    let mut machine = Machine::of(object)?;
     machine.target = machine.target.or(args.flags.mcpu);
     let fallback = Dialect::of_code_object(object.version()).unwrap_or(Dialect::Stats);
     Ok(request.process(reading, &machine, fallback))

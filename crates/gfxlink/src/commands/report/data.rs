@@ -5,16 +5,22 @@ use std::hash::Hash;
 
 use gfxlink_abi::names::demangle;
 use gfxlink_abi::occupancy::occupancy;
+use gfxlink_inspect::explain::Section;
 use gfxlink_inspect::kernel::Kernel;
+use gfxlink_inspect::label::{common_folder, labels};
 use serde::{Serialize, Serializer};
 
 use crate::binaries::Origin;
-use crate::story::Section;
 use crate::{terminal, words};
+
+/// The characters that a row shows of a name, in a small window too.
+const LABEL_WIDTH: usize = 60;
 
 pub(super) struct Entry {
     pub(super) kernel: Kernel,
-    pub(super) sections: Option<Vec<Section>>,
+    pub(super) sections: Vec<Section>,
+    /// Why it has no sections, and what to do about that.
+    pub(super) remark: String,
 }
 
 /// Distinct values, each known by its position.
@@ -44,61 +50,71 @@ impl<T: Serialize> Serialize for Pool<T> {
 /// The most VGPRs for each number of waves, and the waves that everything but VGPRs allows.
 type Chart = (Vec<[u32; 2]>, u32);
 
-/// Texts, counts, whether the stack is dynamic, the chart and the story, as `page.js` unpacks them.
-type Row = ([usize; 7], [Option<u64>; 9], bool, Option<usize>, Option<usize>);
+/// Texts, counts, flags, the chart and the explanation, as `page.js` unpacks them.
+type Row = ([usize; 9], [Option<u64>; 10], u8, Option<usize>, Option<usize>);
 
 #[derive(Serialize)]
 pub(super) struct Data<'a> {
     title: String,
     complete: bool,
-    max_stories: usize,
     texts: Pool<String>,
     charts: Pool<Chart>,
-    stories: Vec<&'a [Section]>,
+    explanations: Vec<&'a [Section]>,
     kernels: Vec<Row>,
 }
 
 impl<'a> Data<'a> {
     pub(super) fn new(title: String, complete: bool, rows: &[(&Origin, &'a Entry)]) -> Self {
         let (mut texts, mut charts) = (Pool(HashMap::new()), Pool(HashMap::new()));
-        let (mut names, mut stories) = (HashMap::new(), Vec::new());
-        let rows = rows.iter().map(|&(origin, Entry { kernel, sections })| {
-            let [name, short_name, symbol] = *names.entry(&kernel.name).or_insert_with(|| {
-                [
-                    &demangle(&kernel.name),
-                    without_namespaces(&words::short_name(&kernel.name)),
-                    &kernel.name,
+        let (mut names, mut explanations) = (HashMap::new(), Vec::new());
+        let symbols: Vec<_> = rows.iter().map(|(_, entry)| &*entry.kernel.name).collect();
+        let folder = common_folder(rows.iter().map(|(origin, _)| &*origin.file));
+        let rows =
+            rows.iter().zip(labels(&symbols, LABEL_WIDTH)).map(|(&(origin, entry), label)| {
+                let Entry { kernel, sections, remark } = entry;
+                let [name, label, symbol] = *names.entry(&kernel.name).or_insert_with(|| {
+                    [&demangle(&kernel.name), &*label, &kernel.name].map(|name| texts.text(name))
+                });
+                let step = kernel.next_step.map(|step| step.to_string()).unwrap_or_default();
+                let limit = words::list(&kernel.limited_by);
+                let [file, place, target, limit, step, remark] =
+                    [&origin.file[folder..], &origin.place, &kernel.target, &limit, &step, remark]
+                        .map(|text| texts.text(text));
+                let [vgprs, agprs, sgprs, lds, scratch] =
+                    [kernel.vgprs, kernel.agprs, kernel.sgprs, kernel.lds, kernel.scratch]
+                        .map(|n| Some(n.into()));
+                let [vgpr_spills, sgpr_spills, waves, max_waves] = [
+                    kernel.vgpr_spills,
+                    kernel.sgpr_spills,
+                    kernel.occupancy,
+                    kernel.max_occupancy,
                 ]
-                .map(|name| texts.text(name))
+                .map(|n| n.map(u64::from));
+                let flags =
+                    [kernel.dynamic_stack == Some(true), kernel.dynamic_lds, kernel.unlinked];
+                explanations.extend((!sections.is_empty()).then_some(&sections[..]));
+                (
+                    [name, label, symbol, file, place, target, limit, step, remark],
+                    [
+                        vgprs,
+                        agprs,
+                        sgprs,
+                        lds,
+                        scratch,
+                        vgpr_spills,
+                        sgpr_spills,
+                        kernel.code_size,
+                        waves,
+                        max_waves,
+                    ],
+                    flags.into_iter().rev().fold(0, |all, flag| all << 1 | u8::from(flag)),
+                    chart(kernel).map(|chart| charts.add(chart)),
+                    (!sections.is_empty()).then(|| explanations.len() - 1),
+                )
             });
-            let step = kernel.next_step.map(|step| step.to_string()).unwrap_or_default();
-            let [file, target, limit, step] =
-                [&origin.file, &kernel.target, &words::list(&kernel.limited_by), &step]
-                    .map(|text| texts.text(text));
-            let [vgprs, agprs, sgprs, lds, scratch] =
-                [kernel.vgprs, kernel.agprs, kernel.sgprs, kernel.lds, kernel.scratch]
-                    .map(|n| Some(n.into()));
-            let [spills, waves, max_waves] =
-                [kernel.spills(), kernel.occupancy, kernel.max_occupancy].map(|n| n.map(u64::from));
-            stories.extend(sections.as_deref());
-            (
-                [name, short_name, symbol, file, target, limit, step],
-                [vgprs, agprs, sgprs, lds, scratch, spills, kernel.code_size, waves, max_waves],
-                kernel.dynamic_stack == Some(true),
-                chart(kernel).map(|chart| charts.add(chart)),
-                sections.is_some().then(|| stories.len() - 1),
-            )
-        });
         let kernels = rows.collect();
-        Self { title, complete, max_stories: super::MAX_STORIES, texts, charts, stories, kernels }
+        Self { title, complete, texts, charts, explanations, kernels }
     }
-}
-
-/// The table has room for the start of a name only, and namespaces would fill it.
-fn without_namespaces(name: &str) -> &str {
-    let name = name.trim_start_matches("(anonymous namespace)::");
-    let path = name.split(['<', '(']).next().unwrap_or(name);
-    path.rfind("::").map_or(name, |at| &name[at + 2..])
 }
 
 fn chart(kernel: &Kernel) -> Option<Chart> {

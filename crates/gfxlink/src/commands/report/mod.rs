@@ -6,15 +6,18 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use gfxlink_abi::code_object::CodeObject;
-use gfxlink_linker::why::RecordError;
+use gfxlink_inspect::ReadError;
+use gfxlink_inspect::explain::{Answer, Explanation, Problem, explain};
+use gfxlink_inspect::launch::Launch;
 
 use crate::failure::{Failure, Outcome};
 use crate::inventory::{Filter, badness};
-use crate::{binaries, output, story, terminal, words};
+use crate::{binaries, output, terminal, words};
 use data::{Data, Entry};
 
-/// Each story takes a walk of the call graph and a few kilobytes of the page.
-const MAX_STORIES: usize = 2000;
+/// Each explanation takes a walk of the call graph and a few kilobytes of the page.
+const MAX_EXPLAINED: usize = 2000;
+const UNLINKED: &str = "some kernels are not linked yet, so their figures leave out what they call";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -38,12 +41,13 @@ pub(crate) fn run(args: Args) -> Outcome {
     let mut rows = Vec::new();
     for (origin, (entries, problem)) in &scan.found {
         rows.extend(entries.iter().map(|entry| (origin, entry)));
-        problem.iter().for_each(|problem| {
-            terminal::warning(format_args!("{origin}: no call chains, because {problem}"))
-        });
+        problem.iter().for_each(|problem| terminal::warning(format_args!("{origin}: {problem}")));
     }
     if rows.is_empty() {
         args.filter.explain_emptiness();
+    }
+    if rows.iter().any(|(_, entry)| entry.kernel.unlinked) {
+        terminal::warning(UNLINKED);
     }
     rows.sort_by_cached_key(|(_, entry)| Reverse(badness(&entry.kernel)));
     let names =
@@ -57,18 +61,37 @@ pub(crate) fn run(args: Args) -> Outcome {
 fn entries(
     object: &CodeObject,
     filter: &Filter,
-) -> Result<(Vec<Entry>, Option<RecordError>), String> {
+) -> Result<(Vec<Entry>, Option<Problem>), ReadError> {
     let mut kernels = filter.kernels(object)?;
     kernels.sort_by_cached_key(|kernel| Reverse(badness(kernel)));
-    let worst: Vec<_> = kernels.iter().take(MAX_STORIES).collect();
-    let stories = story::of_code_object(object, &worst);
-    let problem = stories.as_ref().err().copied().filter(|&error| error != RecordError::Absent);
-    let mut stories = stories.unwrap_or_default().into_iter();
-    let entries = kernels.into_iter().map(|kernel| {
-        let sections = stories.next().flatten().map(|story| story.sections(&kernel));
-        Entry { kernel, sections }
+    let rest = kernels.split_off(kernels.len().min(MAX_EXPLAINED)).into_iter().map(|kernel| {
+        let remark = format!(
+            "Only the {MAX_EXPLAINED} worst kernels of a code object are explained here. Run \
+             `gfxlink why` on this one, or make a report with --name."
+        );
+        Entry { kernel, sections: Vec::new(), remark }
     });
-    Ok((entries.collect(), problem))
+    let answers = explain(object, kernels, Launch::default())?;
+    let mut problems = answers.iter().filter_map(|answer| answer.problem.as_ref());
+    let damage = problems.find(|problem| matches!(problem, Problem::Record(_))).cloned();
+    Ok((answers.into_iter().map(entry).chain(rest).collect(), damage))
+}
+
+fn entry(Answer { kernel, why, problem, .. }: Answer) -> Entry {
+    let (sections, remark) = match (why, problem) {
+        _ if kernel.unlinked => {
+            let remark = "It is not linked yet. Make a report of the linked file, or run \
+                          `gfxlink why` on all the link's inputs.";
+            (Vec::new(), remark.into())
+        }
+        (Some(why), _) if why.is_bare() => (Vec::new(), Explanation::BARE.into()),
+        (Some(why), _) => (why.sections(&kernel), String::new()),
+        (None, problem) => {
+            let cause = problem.map(|problem| format!(": {problem}")).unwrap_or_default();
+            (Vec::new(), format!("It cannot be explained{cause}."))
+        }
+    };
+    Entry { kernel, sections, remark }
 }
 
 fn page(data: &Data) -> String {

@@ -2,23 +2,23 @@
 
 use std::io::{self, Write};
 
+use gfxlink_inspect::explain::{Answer, Section};
 use gfxlink_inspect::kernel::Kernel;
 use gfxlink_inspect::launch::Launch;
 
-use super::Answer;
+use super::Located;
 use crate::failure::Outcome;
-use crate::story::Section;
 use crate::table::{self, Column, Table};
 use crate::{terminal, words};
 
-pub(super) fn print(answers: &[Answer], launch: Launch) -> Outcome {
+pub(super) fn print(answers: &[Located], launch: Launch) -> Outcome {
     let mut out = terminal::stdout();
-    for (index, answer) in answers.iter().enumerate() {
+    for (index, Located { origin, answer }) in answers.iter().enumerate() {
         if index > 0 {
             writeln!(out, "\n")?;
         }
-        heading(&mut out, answer, launch)?;
-        for section in answer.why.iter().flat_map(|story| story.sections(&answer.kernel)) {
+        heading(&mut out, &origin.file, answer, launch)?;
+        for section in answer.why.iter().flat_map(|why| why.sections(&answer.kernel)) {
             write_section(&mut out, &section)?;
         }
     }
@@ -27,15 +27,12 @@ pub(super) fn print(answers: &[Answer], launch: Launch) -> Outcome {
 
 fn heading(
     out: &mut impl Write,
-    Answer { origin, kernel, vgpr_budget, cannot_launch, .. }: &Answer,
+    file: &str,
+    Answer { kernel, vgpr_budget, cannot_launch, .. }: &Answer,
     launch: Launch,
 ) -> io::Result<()> {
     let Kernel { target, vgprs, agprs, sgprs, lds, scratch, .. } = kernel;
-    sentence(
-        out,
-        "",
-        &format!("{} on {target}, in {}", words::short_name(&kernel.name), origin.file),
-    )?;
+    sentence(out, "", &format!("{} on {target}, in {file}", words::short_name(&kernel.name)))?;
     let dynamic = if kernel.dynamic_stack == Some(true) { " or more" } else { "" };
     let spills =
         kernel.spills().map(|spills| format!(", {}", words::count(spills as usize, "spill")));

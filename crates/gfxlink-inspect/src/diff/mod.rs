@@ -1,12 +1,15 @@
 //! What changed in the kernels between two builds.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+pub mod baseline;
+mod pairing;
 
-use gfxlink_abi::names::without_file_hash;
+use std::cmp::Reverse;
+
+use gfxlink_abi::target::{Accumulators, Target};
 use serde::Serialize;
 
 use crate::kernel::Kernel;
+use pairing::{Item, Pairing};
 
 /// A property of a kernel that is compared, from the most serious to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -120,6 +123,8 @@ pub struct Change<'a> {
     pub name: &'a str,
     /// The target, the new one if its features have changed.
     pub target: &'a str,
+    /// The file that holds it, the new one if both builds have it; `None` if that is not known.
+    pub file: Option<&'a str>,
     /// The differences, the most serious first; none if it was added or removed.
     pub deltas: Vec<Delta>,
     /// The kernel before.
@@ -140,47 +145,36 @@ pub struct Diff<'a> {
 
 /// Compares the kernels of two builds. Kernels correspond by name and processor; where a name
 /// recurs, copies with the same target come first, and among them those that have not changed.
-/// The hash in a `static` kernel's name may differ.
+/// The hash in a `static` kernel's name may differ, and so may the numbers in an OpenMP kernel's.
 pub fn diff<'a>(old: &'a [Kernel], new: &'a [Kernel], strictness: Strictness) -> Diff<'a> {
-    let mut groups = BTreeMap::<_, [Vec<&Kernel>; 2]>::new();
-    for (side, kernels) in [old, new].into_iter().enumerate() {
-        for kernel in kernels {
-            let processor = kernel.target.split(':').next();
-            groups.entry((without_file_hash(&kernel.name), processor)).or_default()[side]
-                .push(kernel);
-        }
-    }
+    let [old, new] =
+        [old, new].map(|kernels| kernels.iter().map(|kernel| ("", kernel)).collect::<Vec<_>>());
+    diff_files(&old, &new, strictness)
+}
+
+/// As [`diff`], for kernels with the paths of their files. Where a name recurs, the copies in
+/// corresponding files are paired first.
+pub fn diff_files<'a>(
+    old: &[(&'a str, &'a Kernel)],
+    new: &[(&'a str, &'a Kernel)],
+    strictness: Strictness,
+) -> Diff<'a> {
+    let Pairing { pairs, removed, added } = pairing::pair(old, new);
     let mut diff = Diff::default();
-    for mut sides in groups.into_values() {
-        let values = |kernel: &Kernel| Metric::ALL.map(|metric| metric.of(kernel));
-        sides.iter_mut().for_each(|side| side.sort_by_key(|kernel| values(kernel)));
-        let mut pairs = Vec::new();
-        for with_hash in [true, false] {
-            let name = |kernel: &'a Kernel| with_hash.then_some(&kernel.name);
-            pairs.extend(take_pairs(&mut sides, |k| (name(k), &k.target, values(k))));
-            // Saved listings may lack the other values.
-            pairs.extend(take_pairs(&mut sides, |k| {
-                (name(k), &k.target, [k.vgprs, k.agprs, k.sgprs, k.lds, k.scratch])
-            }));
-            pairs.extend(take_pairs(&mut sides, |k| (name(k), &k.target)));
-            pairs.extend(take_pairs(&mut sides, name));
+    for (old, new) in pairs {
+        match compare(old, new, strictness) {
+            Some(change) => diff.changes.push(change),
+            None => diff.unchanged += 1,
         }
-        for (old, new) in pairs {
-            match compare(old, new, strictness) {
-                Some(change) => diff.changes.push(change),
-                None => diff.unchanged += 1,
-            }
-        }
-        let [removed, added] = sides;
-        diff.changes.extend(
-            removed
-                .into_iter()
-                .map(|old| Change { old: Some(old), ..change(Status::Removed, old) }),
-        );
-        diff.changes.extend(
-            added.into_iter().map(|new| Change { new: Some(new), ..change(Status::Added, new) }),
-        );
     }
+    diff.changes.extend(
+        removed
+            .into_iter()
+            .map(|old| Change { old: Some(old.kernel), ..change(Status::Removed, old) }),
+    );
+    diff.changes.extend(
+        added.into_iter().map(|new| Change { new: Some(new.kernel), ..change(Status::Added, new) }),
+    );
     diff.changes.sort_by_cached_key(|change| {
         let loss = |metric| {
             change.deltas.iter().find(|delta| delta.metric == metric).map_or(0, Delta::loss)
@@ -190,48 +184,41 @@ pub fn diff<'a>(old: &'a [Kernel], new: &'a [Kernel], strictness: Strictness) ->
     diff
 }
 
-/// Takes out of both sides, in order, the kernels that have a partner with the same key.
-fn take_pairs<'a, K: Ord>(
-    [old, new]: &mut [Vec<&'a Kernel>; 2],
-    key: impl Fn(&'a Kernel) -> K,
-) -> Vec<(&'a Kernel, &'a Kernel)> {
-    let mut waiting = BTreeMap::<K, Vec<_>>::new();
-    old.drain(..).rev().for_each(|kernel| waiting.entry(key(kernel)).or_default().push(kernel));
-    let mut pairs = Vec::new();
-    new.retain(|&kernel| {
-        let partner = waiting.get_mut(&key(kernel)).and_then(Vec::pop);
-        pairs.extend(partner.map(|partner| (partner, kernel)));
-        partner.is_none()
-    });
-    old.extend(waiting.into_values().flat_map(|kernels| kernels.into_iter().rev()));
-    pairs
-}
-
-fn change(status: Status, kernel: &Kernel) -> Change<'_> {
+fn change(status: Status, Item { file, kernel, .. }: Item<'_>) -> Change<'_> {
     Change {
         status,
         name: &kernel.name,
         target: &kernel.target,
+        file: Some(file).filter(|file| !file.is_empty()),
         deltas: Vec::new(),
         old: None,
         new: None,
     }
 }
 
-fn compare<'a>(old: &'a Kernel, new: &'a Kernel, strictness: Strictness) -> Option<Change<'a>> {
+fn compare<'a>(old: Item<'a>, item: Item<'a>, strictness: Strictness) -> Option<Change<'a>> {
+    let (old, new) = (old.kernel, item.kernel);
     let delta = |metric: Metric| Some(Delta { metric, old: metric.of(old)?, new: metric.of(new)? });
     let deltas: Vec<_> =
         Metric::ALL.into_iter().filter_map(delta).filter(|d| d.old != d.new).collect();
     let last_counted =
         if strictness == Strictness::Effects { Metric::SgprSpills } else { Metric::Sgprs };
-    let losses = deltas.iter().filter(|delta| delta.metric <= last_counted).map(Delta::loss);
-    let status = match losses.max() {
+    // Where AGPRs share the VGPRs' file they are part of that count, and only the sum matters.
+    let is_unified = || {
+        new.target
+            .parse::<Target>()
+            .is_ok_and(|it| it.processor.accumulators() == Accumulators::Unified)
+    };
+    let counts = |delta: &&Delta| {
+        delta.metric <= last_counted && !(delta.metric == Metric::Agprs && is_unified())
+    };
+    let status = match deltas.iter().filter(counts).map(Delta::loss).max() {
         None if deltas.is_empty() && old.target == new.target => return None,
         None => Status::Changed,
         Some(1..) => Status::Regressed,
         Some(_) => Status::Improved,
     };
-    Some(Change { deltas, old: Some(old), new: Some(new), ..change(status, new) })
+    Some(Change { deltas, old: Some(old), new: Some(new), ..change(status, item) })
 }
 
 #[cfg(test)]
@@ -293,6 +280,53 @@ mod tests {
             |target| outline(&old, &[kernel("k", target, [4, 128, 0])], Strictness::Effects);
         assert_eq!(after("gfx90a:xnack+"), ["k Regressed"]);
         assert_eq!(after("gfx942"), ["k Added", "k Removed"]);
+    }
+
+    #[test]
+    fn a_kernel_pairs_with_the_one_in_the_same_file() {
+        let [fast, slow] = [[8, 11, 0], [4, 121, 0]].map(|counts| kernel("step", "gfx90a", counts));
+        for [first, second] in
+            [["fluid.so", "heat.so"], ["a/k.o", "b/k.o"], ["l.a(x/a.o)", "l.a(x/b.o)"]]
+        {
+            let paths =
+                ["old", "/ci/new"].map(|root| [first, second].map(|file| format!("{root}/{file}")));
+            let old = [(&*paths[0][0], &fast), (&*paths[0][1], &slow)];
+            let new = [(&*paths[1][0], &slow), (&*paths[1][1], &fast)];
+            let changes = diff_files(&old, &new, Strictness::Effects).changes;
+            let found: Vec<_> = changes.iter().map(|it| (it.status, it.file.unwrap())).collect();
+            assert_eq!(
+                found,
+                [(Status::Regressed, &*paths[1][0]), (Status::Improved, &*paths[1][1])]
+            );
+        }
+    }
+
+    #[test]
+    fn openmp_regions_pair_in_their_order_whatever_the_checkout_and_the_lines() {
+        let region = |id, line, waves| {
+            kernel(
+                &format!("__omp_offloading_fe00_{id}__Z5sweepv_l{line}"),
+                "gfx90a",
+                [waves, 8, 0],
+            )
+        };
+        let old = [region("1a2b", 9, 8), region("1a2b", 20, 4)];
+        let new = [region("77c", 20, 4), region("77c", 100, 8)];
+        let expected = [
+            "__omp_offloading_fe00_77c__Z5sweepv_l20 Regressed",
+            "__omp_offloading_fe00_77c__Z5sweepv_l100 Improved",
+        ];
+        assert_eq!(outline(&old, &new, Strictness::Effects), expected);
+    }
+
+    #[test]
+    fn agprs_count_by_themselves_only_in_a_file_of_their_own() {
+        let moved = |target| {
+            let old = kernel("k", target, [8, 60, 0]);
+            let new = Kernel { agprs: 24, ..old.clone() };
+            outline(&[old], &[new], Strictness::Resources)
+        };
+        assert_eq!([moved("gfx90a"), moved("gfx908")], [["k Changed"], ["k Regressed"]]);
     }
 
     #[test]
