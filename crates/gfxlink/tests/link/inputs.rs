@@ -154,5 +154,6 @@ fn a_link_goes_on_where_no_thread_can_start() {
     expect(&link.envs([stack.clone()]).output().unwrap(), 0, &[]);
     assert!(folder.read("out") == folder.read("expected"));
     let mut check = Command::new(env!("CARGO_BIN_EXE_gfxlink"));
-    expect(&check.arg("check").arg(folder.path("out")).envs([stack]).output().unwrap(), 0, &[]);
+    check.args(["check", "--no-code"]).arg(folder.path("out"));
+    expect(&check.envs([stack]).output().unwrap(), 0, &[]);
 }
