@@ -141,6 +141,8 @@ impl<'a> Elf<'a> {
 
     /// Makes sure that each byte has one meaning, and that none has an unknown one at the end.
     pub(super) fn check_layout(&self) -> Result<(), Refusal> {
+        // What `kernels` calls damaged, such as relocations for a section that is not there.
+        object::File::parse(self.bytes).map_err(damaged)?;
         let mut ranges: Vec<_> = self.extents().into_iter().map(|(range, _)| range).collect();
         ranges.extend([0..size_of::<Header>() as u64, self.segment_table(), self.section_table()]);
         ranges.retain(|range| !range.is_empty());

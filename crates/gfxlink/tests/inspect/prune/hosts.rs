@@ -247,6 +247,18 @@ fn any_other_pointer_into_the_section_is_refused() {
 }
 
 #[test]
+fn relocations_for_a_section_that_is_not_there_are_refused() {
+    let Some(project) = Project::new("") else { return };
+    let mut object = project.0.read("a.o");
+    let table = u64::from_le_bytes(object[40..48].try_into().unwrap()) as usize;
+    let is_rela = |header: &&mut [u8]| header[4..8] == 4_u32.to_le_bytes();
+    let header = object[table..].chunks_mut(64).find(is_rela).unwrap();
+    header[44..48].fill(0x7f);
+    project.0.write("damaged.o", object);
+    project.refusal("damaged.o", "damaged or truncated ELF file");
+}
+
+#[test]
 fn files_with_parts_of_unknown_meaning_are_refused() {
     let Some(project) = Project::new("") else { return };
     project.run("cc", &format!("main.o runtime.o {UNITS} -o app"));
