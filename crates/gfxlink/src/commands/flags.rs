@@ -9,10 +9,12 @@ use gfxlink_codegen::{Error, clang_version};
 use serde::Serialize;
 
 use crate::failure::{Failure, Outcome};
-use crate::{cache_location, json, terminal};
+use crate::{cache_location, json, output, terminal};
 
 /// The name that `-fuse-ld=gfxlink` looks for, which Cargo cannot give to a program.
 const FUSE_LD_NAME: &str = "ld.gfxlink";
+
+const CMAKE_INCLUDE: &str = include_str!("flags.cmake");
 
 /// The versions of clang from which on these hold.
 const NEW_DRIVER_CALLS_LINKER: u32 = 20;
@@ -33,7 +35,10 @@ pub(crate) struct Args {
     /// Let the build system generate code; the flags then go on the compile lines too
     #[arg(long)]
     objects: bool,
-    /// The folder for -B, made if need be [default: one in the user's data folder]
+    /// Print the path of a file for -DCMAKE_PROJECT_INCLUDE, which finds each link's flags itself
+    #[arg(long, conflicts_with_all = ["clang", "new_driver", "old_driver", "objects", "json"])]
+    cmake: bool,
+    /// The folder for -B or --cmake, made if need be [default: one in the user's data folder]
     #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
     /// Print the compile flags and the link flags apart, as JSON
@@ -52,7 +57,15 @@ pub(crate) fn run(args: Args) -> Outcome {
     let program =
         program.map_err(|error| Failure::Error(format!("cannot find gfxlink: {error}")))?;
     // An installation that cannot be written to has this name in the -B folder only.
-    let _ = symlink(program.file_name().unwrap_or_default(), program.with_file_name(FUSE_LD_NAME));
+    let alias = program.with_file_name(FUSE_LD_NAME);
+    if symlink(program.file_name().unwrap_or_default(), &alias).is_ok() {
+        announce(&alias, "a link to gfxlink for -fuse-ld=gfxlink");
+    }
+    if args.cmake {
+        let include = cmake_include(&linker_folder(&program, args.dir)?)?;
+        // Unquoted, for `-DCMAKE_PROJECT_INCLUDE="$(gfxlink flags --cmake)"`.
+        return print(text(&include)?);
+    }
 
     let version = match clang_version(args.clang.as_deref()) {
         Err(Error::NoCompiler) => NEW_DRIVER_IS_DEFAULT,
@@ -100,9 +113,32 @@ pub(crate) fn run(args: Args) -> Outcome {
         words.insert(0, "--start-no-unused-arguments".into());
         words.push("--end-no-unused-arguments".into());
     }
+    print(&words.join(" "))
+}
+
+fn print(line: &str) -> Outcome {
     let mut out = terminal::stdout();
-    writeln!(out, "{}", words.join(" "))?;
+    writeln!(out, "{line}")?;
     Ok(out.flush()?)
+}
+
+fn announce(made: &Path, what: &str) {
+    terminal::note(format_args!("made {}, {what}", terminal::plain(&made.to_string_lossy())));
+}
+
+/// Writes the file unless it is up to date, since CMake configures again when it changes.
+fn cmake_include(folder: &Path) -> Outcome<PathBuf> {
+    let path = folder.join("gfxlink.cmake");
+    let heading = CMAKE_INCLUDE.split('.').next().unwrap_or_default();
+    match fs::read(&path) {
+        Ok(old) if old == CMAKE_INCLUDE.as_bytes() => return Ok(path),
+        Ok(old) if !old.starts_with(heading.as_bytes()) => {
+            return Err(Failure::at(&path, "another file has this name; name another --dir"));
+        }
+        _ => output::write_file(&path, CMAKE_INCLUDE.as_bytes())?,
+    }
+    announce(&path, "which CMake reads whenever it configures the build");
+    Ok(path)
 }
 
 fn text(path: &Path) -> Outcome<&str> {
@@ -130,9 +166,13 @@ fn linker_folder(program: &Path, chosen: Option<PathBuf>) -> Outcome<PathBuf> {
     };
     let homeless = || Failure::Usage("there is no home folder: name a folder with --dir".into());
     let folder = chosen.or_else(own).ok_or_else(homeless)?;
+    let is_new = !folder.exists();
     let made = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize());
     let folder =
         made.map_err(|error| Failure::at(&folder, format_args!("cannot make: {error}")))?;
+    if is_new {
+        announce(&folder, "a folder for the names under which clang finds gfxlink");
+    }
     for name in ["lld", FUSE_LD_NAME] {
         let link = folder.join(name);
         point(&link, program)
@@ -152,5 +192,6 @@ fn point(link: &Path, program: &Path) -> io::Result<()> {
         fs::remove_file(link)?;
     }
     // Another job of the same build may be making it too.
-    symlink(program, link).or_else(|error| if leads_there() { Ok(()) } else { Err(error) })
+    let made = symlink(program, link).map(|()| announce(link, "a link to gfxlink"));
+    made.or_else(|error| if leads_there() { Ok(()) } else { Err(error) })
 }

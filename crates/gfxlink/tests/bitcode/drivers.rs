@@ -4,6 +4,13 @@ use std::fs;
 
 use crate::project::{GFXLINK, Project, TARGET, expect};
 
+/// What `gfxlink flags` prints: the flags, and its notes.
+fn flags(project: &Project, words: &[&str]) -> (String, String) {
+    let done = project.command(GFXLINK).arg("flags").args(words).output().unwrap();
+    assert!(done.status.success(), "{done:?}");
+    (String::from_utf8(done.stdout).unwrap(), String::from_utf8(done.stderr).unwrap())
+}
+
 #[test]
 fn opencl_and_c_link_through_the_calling_clang() {
     let Some(project) = Project::new() else { return };
@@ -27,7 +34,7 @@ fn opencl_and_c_link_through_the_calling_clang() {
 fn the_old_drivers_folder_has_lld_and_no_ld_lld() {
     let Some(project) = Project::new() else { return };
     for _ in 0..2 {
-        let flags = expect(project.command(GFXLINK).args(["flags", "--old-driver"]), 0);
+        let (flags, _) = flags(&project, &["--old-driver"]);
         let folder = project.path(flags.trim().strip_prefix("-B").unwrap());
         assert_eq!(folder.join("lld").canonicalize().unwrap(), fs::canonicalize(GFXLINK).unwrap());
         assert!(folder.starts_with(project.path("data")) && !folder.join("ld.lld").exists());
@@ -38,10 +45,26 @@ fn the_old_drivers_folder_has_lld_and_no_ld_lld() {
 }
 
 #[test]
+fn flags_names_each_file_when_it_makes_it() {
+    let Some(project) = Project::new() else { return };
+    let (include, notes) = flags(&project, &["--cmake", "--dir=made"]);
+    let folder = project.path("made").canonicalize().unwrap();
+    assert_eq!(include, format!("{}/gfxlink.cmake\n", folder.display()));
+    for path in fs::read_dir(&folder).unwrap().map(|it| it.unwrap().path()).chain([folder]) {
+        assert!(notes.contains(&format!("note: made {}, ", path.display())), "{notes}");
+    }
+    assert_eq!(flags(&project, &["--cmake", "--dir=made"]), (include, String::new()));
+
+    project.write("gfxlink.cmake", "the user's own");
+    expect(project.command(GFXLINK).args(["flags", "--cmake", "--dir=."]), 1);
+    assert_eq!(project.read("gfxlink.cmake"), b"the user's own");
+}
+
+#[test]
 fn a_shell_reads_the_flags_back_whatever_the_folders_name() {
     let Some(project) = Project::new() else { return };
     let name = "it's $HOME; a b";
-    let flags = expect(project.command(GFXLINK).args(["flags", "--old-driver", "--dir", name]), 0);
+    let (flags, _) = flags(&project, &["--old-driver", "--dir", name]);
     let words = expect(project.command("sh").args(["-c", &format!("printf '%s|' {flags}")]), 0);
     assert_eq!(words, format!("-B{}|", project.path(name).canonicalize().unwrap().display()));
 }
@@ -49,14 +72,17 @@ fn a_shell_reads_the_flags_back_whatever_the_folders_name() {
 #[test]
 fn each_clang_gets_the_flags_of_its_default_driver() {
     let Some(project) = Project::new() else { return };
-    let flags = |version: u32, words: &[&str], code| {
-        let clang = project.script("clang", &format!("echo 'AMD clang version {version}.0.0git'"));
-        expect(project.command(GFXLINK).args(["flags", "--clang", &clang]).args(words), code)
+    let clang = |version: u32| {
+        let body = format!("echo 'AMD clang version {version}.0.0git'");
+        format!("--clang={}", project.script("clang", &body))
     };
     for (version, start) in [(19, "-B"), (22, "-B"), (23, "-Xoffload-compiler --ld-path=")] {
-        assert!(flags(version, &[], 0).starts_with(start), "{version}");
+        assert!(flags(&project, &[&clang(version)]).0.starts_with(start), "{version}");
     }
-    assert!(flags(22, &["--new-driver"], 0).starts_with("-Xlinker --device-compiler=--ld-path="));
-    assert!(flags(19, &["--new-driver"], 1).contains("use the old driver"));
-    assert!(flags(22, &["--objects"], 1).contains("no resource records"));
+    let (new, _) = flags(&project, &[&clang(22), "--new-driver"]);
+    assert!(new.starts_with("-Xlinker --device-compiler=--ld-path="));
+    let refusal =
+        |version, flag| expect(project.command(GFXLINK).args(["flags", &clang(version), flag]), 1);
+    assert!(refusal(19, "--new-driver").contains("use the old driver"));
+    assert!(refusal(22, "--objects").contains("no resource records"));
 }
