@@ -1,9 +1,9 @@
 //! Sections with `SHF_COMPRESSED`, as `-gz` makes of debug information. Needs the feature `inflate`.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 
 use object::elf::{self, CompressionHeader64};
-use object::{LittleEndian as LE, pod};
+use object::{LittleEndian as LE, U32, U64, pod};
 
 /// What a section of this size may inflate to. zlib cannot exceed the ratio.
 fn limit(compressed: usize) -> u64 {
@@ -49,6 +49,78 @@ pub fn inflate(section: &[u8]) -> io::Result<Inflated> {
         }
         Ok(_) => refuse(format!("it does not inflate to the {size} bytes that it claims")),
         Err(error) => refuse(format!("it cannot be inflated: {error}")),
+    }
+}
+
+/// A way to compress a section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Compression {
+    /// zlib, which every debugger reads.
+    Zlib,
+    /// zstd, which is smaller and quicker.
+    Zstd,
+}
+
+/// Takes a section's contents, and gives them compressed behind their header.
+pub struct Compressor(Stream);
+
+enum Stream {
+    Zlib(flate2::write::ZlibEncoder<Vec<u8>>),
+    Zstd(zstd::Encoder<'static, Vec<u8>>),
+}
+
+impl Compressor {
+    /// For a section of this size and alignment.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn new(method: Compression, size: u64, align: u64) -> io::Result<Self> {
+        let header = |kind| {
+            let header = CompressionHeader64 {
+                ch_type: U32::new(LE, kind),
+                ch_reserved: U32::new(LE, 0),
+                ch_size: U64::new(LE, size),
+                ch_addralign: U64::new(LE, align),
+            };
+            pod::bytes_of(&header).to_vec()
+        };
+        Ok(Self(match method {
+            Compression::Zlib => {
+                // This library's level 1 has fixed codes, and is a third larger.
+                let level = flate2::Compression::new(2);
+                Stream::Zlib(flate2::write::ZlibEncoder::new(header(elf::ELFCOMPRESS_ZLIB), level))
+            }
+            Compression::Zstd => {
+                let mut encoder = zstd::Encoder::new(header(elf::ELFCOMPRESS_ZSTD), 0)?;
+                encoder.set_pledged_src_size(Some(size))?;
+                Stream::Zstd(encoder)
+            }
+        }))
+    }
+
+    /// The section as a file holds it.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn finish(self) -> io::Result<Vec<u8>> {
+        match self.0 {
+            Stream::Zlib(encoder) => encoder.finish(),
+            Stream::Zstd(encoder) => encoder.finish(),
+        }
+    }
+}
+
+impl Write for Compressor {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.0 {
+            Stream::Zlib(encoder) => encoder.write(bytes),
+            Stream::Zstd(encoder) => encoder.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -20,6 +20,20 @@ const USUAL_RECURSION: u32 = 96;
 const DEEP_RECURSION: u32 = 512;
 const DEEP_STACK_BYTES: usize = 32 << 20;
 
+/// Text from a file, with line breaks and anything that would steer a terminal written as escapes.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(steers) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if steers(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
+    }
+    Cow::Owned(escaped)
+}
+
 /// A symbol without the hash that keeps a `static` name apart from those of other files.
 ///
 /// With `-fgpu-rdc` clang appends `.intern.HASH` or `.static.HASH`, where the hash changes with the
@@ -108,6 +122,12 @@ impl Write for Bounded {
 
 #[cfg(test)]
 mod tests {
+
+    #[test]
+    fn escape_sequences_become_text() {
+        assert_eq!(super::printable("a\x1b[2J\u{202e}é\n"), r"a\u{1b}[2J\u{202e}é\n");
+    }
+
     use super::demangle;
 
     #[test]

@@ -1,6 +1,6 @@
 //! The first half of the link, phase by phase: from bytes to what each kernel needs.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gfxlink_abi::target::Target;
 
@@ -15,7 +15,8 @@ use crate::resolve::{self, select};
 use crate::scan::{self, References};
 use crate::write::Contents;
 use crate::{
-    Image, Input, Options, finished, functions, live, parallel, parse, sites, target, why,
+    Image, Input, Options, PhaseTimer, UndefinedVersion, exports, finished, functions,
+    kernel_copies, live, parallel, parse, target, why,
 };
 
 /// What each kernel needs, why, and whether the link can go on.
@@ -30,7 +31,7 @@ pub struct Analysis<'a> {
     pub(crate) placement: Placement,
     pub(crate) kernels: Vec<Kernel>,
     pub(crate) report: Report,
-    phases: Vec<(&'static str, Duration)>,
+    timer: PhaseTimer,
 }
 
 /// A function, and what it needs by itself.
@@ -51,18 +52,6 @@ pub struct Function {
     pub stack: u32,
 }
 
-struct Clock {
-    last: Instant,
-    phases: Vec<(&'static str, Duration)>,
-}
-
-impl Clock {
-    fn lap(&mut self, phase: &'static str) {
-        let now = Instant::now();
-        self.phases.push((phase, now - std::mem::replace(&mut self.last, now)));
-    }
-}
-
 /// Works out what every kernel needs.
 ///
 /// # Errors
@@ -70,28 +59,42 @@ impl Clock {
 /// refusal is in [`Analysis::report`], beside the figures that explain it.
 pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Analysis<'a>, Report> {
     let mut report = Report::new(options.error_limit);
-    let mut clock = Clock { last: Instant::now(), phases: Vec::new() };
+    let mut timer = PhaseTimer::start();
 
     let chosen = select::chosen(inputs, &options.roots);
     let objects: parse::Objects<'a> =
         report.gather(parse::objects(inputs, &chosen, options))?.into();
     let platform = target::merge(&objects, options.target, &mut report)?;
-    clock.lap("parse");
+    timer.lap("parse");
 
-    let (symbols, mut live) = resolve::resolve(&objects, &mut report);
-    let sites = sites::find(&objects, &symbols, &live, &mut report)?;
-    if options.gc_sections {
-        live = live::collect_garbage(&objects, &symbols, &sites, &live, options);
+    let (symbols, mut live) = resolve::resolve(&objects, options, &mut report);
+    let kernel_copies = kernel_copies::find(&objects, &symbols, &live, &mut report)?;
+    // Compiling drops unused definitions, so a refusal was settled when the bitcode was resolved.
+    if options.undefined_version != UndefinedVersion::Refuse
+        || !inputs.iter().any(Input::is_compiled_here)
+    {
+        exports::check_version_script(&symbols, options, &mut report);
     }
-    clock.lap("resolve");
+    if options.gc_sections {
+        live = live::collect_garbage(&objects, &symbols, &kernel_copies, &live, options);
+    }
+    timer.lap("resolve");
 
-    let functions = functions::find(&objects, &symbols, &sites, platform.processor(), &mut report)?;
+    let functions =
+        functions::find(&objects, &symbols, &kernel_copies, platform.processor(), &mut report)?;
     let has_numbered_formats = objects.iter().any(|object| object.metadata.has_numbered_formats());
-    let mut program =
-        Program { objects, platform, symbols, live, sites, functions, has_numbered_formats };
+    let mut program = Program {
+        objects,
+        platform,
+        symbols,
+        live,
+        kernel_copies,
+        functions,
+        has_numbered_formats,
+    };
     let references = scan::scan(&program, &mut report)?;
     program.objects.iter_mut().for_each(|object| object.records.forget_links());
-    clock.lap("scan");
+    timer.lap("scan");
 
     let roots = program.roots(inputs);
     let has_finished_kernels = finished::files_with_finished_kernels(&program, &roots);
@@ -112,18 +115,17 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
     for (file, _) in has_finished_kernels.entries().filter(|(_, has)| **has) {
         finished::check(&program, file, &references[file], &mut report);
     }
-    clock.lap("propagate");
+    timer.lap("propagate");
 
     let mut kernels = kernels::settle(&program, &calls, &roots, options);
     let claims: Vec<_> = roots.iter().zip(&kernels).map(|(root, k)| k.claim(root.node)).collect();
     let placement = lds::place(&calls, &program.symbols.variables, &claims, platform.processor());
     let placement = placement.map_err(|diagnostic| Report::from(*diagnostic))?;
-    clock.lap("place LDS");
+    timer.lap("place LDS");
 
     for (kernel, allotment) in kernels.iter_mut().zip(&placement.kernels) {
         kernel.receive(allotment, platform.processor());
     }
-    let (phases, blank) = (Vec::new(), Report::default());
     let analysis = Analysis {
         options,
         program,
@@ -133,12 +135,12 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
         roots,
         placement,
         kernels,
-        report: blank,
-        phases,
+        report: Report::default(),
+        timer: PhaseTimer::start(),
     };
     kernels::check(&analysis, &mut report);
-    clock.lap("check kernels");
-    Ok(Analysis { report, phases: clock.phases, ..analysis })
+    timer.lap("check kernels");
+    Ok(Analysis { report, timer, ..analysis })
 }
 
 impl<'a> Analysis<'a> {
@@ -159,7 +161,7 @@ impl<'a> Analysis<'a> {
 
     /// How long each phase took. The phases' names may change between releases.
     pub fn phases(&self) -> &[(&'static str, Duration)] {
-        &self.phases
+        self.timer.phases()
     }
 
     /// The functions that the kernel at this position of [`Self::kernels`] can reach, itself first.

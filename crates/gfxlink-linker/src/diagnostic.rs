@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use gfxlink_abi::names::demangle;
+use gfxlink_abi::names::{demangle, printable};
 
 /// Whether a diagnostic stops the link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,11 +166,6 @@ pub(crate) fn quoted(symbol: &[u8]) -> String {
     format!("`{}`", demangle(&text(symbol)))
 }
 
-/// Names come from files, and must not start lines of their own.
-fn one_line(text: &str) -> String {
-    text.replace('\n', "\\n").replace('\r', "\\r")
-}
-
 /// Longer names push the other columns along, instead of widening every row.
 const WIDEST_COLUMN: usize = 60;
 
@@ -182,7 +177,7 @@ fn write_chain(out: &mut fmt::Formatter<'_>, chain: &[Step]) -> fmt::Result {
             count => format!("({count} more calls) "),
         };
         let pointer = if step.indirect { "(by pointer) " } else { "" };
-        one_line(&format!("{branch}{skipped}{pointer}{}", demangle(&step.function)))
+        printable(&format!("{branch}{skipped}{pointer}{}", demangle(&step.function))).into_owned()
     };
     let labels: Vec<_> = chain.iter().enumerate().map(label).collect();
     let width = |text: &String| text.chars().count().min(WIDEST_COLUMN);
@@ -190,7 +185,7 @@ fn write_chain(out: &mut fmt::Formatter<'_>, chain: &[Step]) -> fmt::Result {
     let file_width = chain.iter().map(|step| width(&step.file)).max().unwrap_or(0);
     let detail_width = chain.iter().map(|step| width(&step.detail)).max().unwrap_or(0);
     for (label, step) in labels.iter().zip(chain) {
-        let (file, detail) = (one_line(&step.file), one_line(&step.detail));
+        let (file, detail) = (printable(&step.file), printable(&step.detail));
         let row = format!("{label:label_width$}  {file:file_width$}  {detail:>detail_width$}");
         write!(out, "\n  {}", row.trim_end())?;
     }
@@ -199,9 +194,9 @@ fn write_chain(out: &mut fmt::Formatter<'_>, chain: &[Step]) -> fmt::Result {
 
 impl Display for Diagnostic {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&one_line(&self.message))?;
+        out.write_str(&printable(&self.message))?;
         self.chains.iter().try_for_each(|chain| write_chain(out, chain))?;
-        self.notes.iter().try_for_each(|note| write!(out, "\nnote: {}", one_line(note)))?;
-        self.help.iter().try_for_each(|help| write!(out, "\nhelp: {}", one_line(help)))
+        self.notes.iter().try_for_each(|note| write!(out, "\nnote: {}", printable(note)))?;
+        self.help.iter().try_for_each(|help| write!(out, "\nhelp: {}", printable(help)))
     }
 }

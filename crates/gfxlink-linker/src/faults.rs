@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gfxlink_abi::relocation::{Base, Type};
 
-use crate::diagnostic::{Cause, Diagnostic, Severity, quoted, text};
+use crate::diagnostic::{Cause, Diagnostic, Severity, quoted};
 use crate::graph::CallGraph;
 use crate::ids::{FileId, IdVec, NodeId};
 use crate::needs::Traits;
@@ -17,6 +17,9 @@ use crate::scan::{Fault, FaultKind, References, Source};
 
 /// How many places that refer to an undefined symbol are named.
 const SHOWN_REFERENCES: usize = 3;
+
+/// How the names in ROCm's device libraries start.
+const DEVICE_LIBRARIES: [&str; 5] = ["__ocml_", "__ockl_", "__oclc_", "__printf_", "__asan_"];
 
 pub(crate) struct Faults<'s, 'a> {
     pub(crate) program: &'s Program<'a>,
@@ -47,7 +50,10 @@ impl Faults<'_, '_> {
             let severity = match fault.kind {
                 _ if self.can_run(file, fault.source) => Severity::Error,
                 FaultKind::Undefined if !self.options.no_undefined => Severity::Warning,
-                FaultKind::NotCode | FaultKind::NotLds => continue,
+                FaultKind::NotCode
+                | FaultKind::NotLds
+                | FaultKind::MixedBarrier
+                | FaultKind::BarrierArray => continue,
                 _ => Severity::Error,
             };
             report.add(severity, || self.describe(&places, severity));
@@ -133,6 +139,20 @@ impl Faults<'_, '_> {
             )
             .note("nothing shows which kernels use it that way, so it cannot be placed")
             .help("take the address in the function that needs it"),
+            FaultKind::MixedBarrier => Diagnostic::new(
+                Cause::Barriers,
+                format!(
+                    "{from} takes the barrier {name} for an ID, and another file for an address"
+                ),
+            )
+            .note("LLVM 24 changed what a named barrier's symbol means")
+            .help("compile every file with the same compiler"),
+            FaultKind::BarrierArray => Diagnostic::new(
+                Cause::Barriers,
+                format!("{from} uses {name} as an array of barriers, and its length is unknown"),
+            )
+            .note("LLVM 24 leaves the size of a named barrier out of an object")
+            .help("declare each barrier by itself, or link bitcode with --whole-program=always"),
             FaultKind::Unrepresentable(number) => {
                 let kind = Type::from_number(number.into()).unwrap_or(Type::None);
                 let (fact, help) = match (self.program.resolve(file, fault.symbol), kind.base()) {
@@ -177,8 +197,9 @@ impl Faults<'_, '_> {
         if severity == Severity::Warning {
             diagnostic = diagnostic.note("no kernel reaches that code, so the output is right");
         }
-        diagnostic.help(if text(symbol).starts_with("__printf_") {
-            "printf needs the device libraries, which the compiler links into each file"
+        diagnostic.help(if DEVICE_LIBRARIES.iter().any(|prefix| symbol.starts_with(prefix.as_bytes())) {
+            "it is in ROCm's device libraries, which the compiler links into each file: compile \
+             without -nogpulib, and with --rocm-path if they are not found"
         } else {
             "add the file that defines it; in HIP it must be `__device__`, and built with -fgpu-rdc"
         })

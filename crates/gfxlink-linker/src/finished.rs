@@ -20,7 +20,8 @@ pub(crate) fn files_with_finished_kernels(
     program: &Program<'_>,
     roots: &[Root],
 ) -> IdVec<FileId, bool> {
-    let mut files = IdVec::filled(false, program.objects.len());
+    // A kernel of version 2 has a header in its code, and no descriptor.
+    let mut files = IdVec::filled(program.platform.code_object_version == 2, program.objects.len());
     roots.iter().for_each(|root| files[root.file] |= root.is_finished);
     files
 }

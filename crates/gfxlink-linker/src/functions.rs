@@ -8,6 +8,7 @@ use object::elf;
 
 use crate::diagnostic::Diagnostic;
 use crate::ids::{FileId, Id, IdVec, NodeId};
+use crate::kernel_copies::{KernelCopies, KernelCopy};
 use crate::needs::{Needs, Traits};
 use crate::parse::records::{Link, Record};
 use crate::parse::sections::Role;
@@ -16,7 +17,6 @@ use crate::parse::{Object, Objects, frames};
 use crate::prefetch::{fetch, fetch_with};
 use crate::report::Report;
 use crate::resolve::Symbols;
-use crate::sites::{Site, Sites};
 
 /// The end of a function without a size: it runs up to the next.
 const OPEN: u64 = u64::MAX;
@@ -150,7 +150,7 @@ impl Functions {
 pub(crate) fn find(
     objects: &Objects<'_>,
     symbols: &Symbols<'_>,
-    sites: &Sites,
+    copies: &KernelCopies,
     processor: Processor,
     report: &mut Report,
 ) -> Result<Functions, Report> {
@@ -160,7 +160,7 @@ pub(crate) fn find(
         object.fetch();
         object.records.fetch_list();
         fetch(symbols.globals_of(file));
-        let starts = starts(object, &sites[file], |symbol| symbols.wins(file, object, symbol))?;
+        let starts = starts(object, &copies[file], |symbol| symbols.wins(file, object, symbol))?;
         let mut functions = FileFunctions { first_node: 0, list: divide(&starts) };
         if has_two_wave_sizes && !object.is_finished() {
             add_wave_sizes(object, &mut functions)?;
@@ -179,12 +179,12 @@ pub(crate) fn find(
 /// Everything that says where a function starts: symbols, records and descriptors.
 fn starts(
     object: &Object<'_>,
-    sites: &[Site],
+    copies: &[KernelCopy],
     wins: impl Fn(u32) -> bool,
 ) -> Result<Vec<Function>, Box<Diagnostic>> {
     let table = &object.symbols;
     let is_code = |spot: Spot| object.section(spot.section).role == Role::Code;
-    let mut starts = Vec::with_capacity(object.records.list.len() * 2 + sites.len());
+    let mut starts = Vec::with_capacity(object.records.list.len() * 2 + copies.len());
     for symbol in table.defined() {
         let Place::Section(start) = table.place(symbol) else { continue };
         let is_label = table.get(symbol).st_type() != elf::STT_FUNC;
@@ -215,7 +215,8 @@ fn starts(
         let needs = Some(Needs { traits: needs.traits | printf, ..needs });
         starts.push(Function { needs, ..Function::at(start) });
     }
-    starts.extend(sites.iter().map(|site| Function { is_kernel: true, ..Function::at(site.code) }));
+    starts
+        .extend(copies.iter().map(|copy| Function { is_kernel: true, ..Function::at(copy.code) }));
     Ok(starts)
 }
 

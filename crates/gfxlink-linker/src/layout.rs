@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use crate::diagnostic::{Cause, Diagnostic, text};
 use crate::ids::{FileId, IdVec};
 use crate::limits;
-use crate::parse::sections::{Role, Section};
+use crate::parse::sections::Role;
 use crate::parse::symbols::Spot;
 use crate::program::Program;
 use crate::resolve::Resolved;
@@ -70,6 +70,9 @@ pub(crate) struct OutputSection<'a> {
     /// 0 if it is not loaded.
     pub(crate) address: u64,
     pub(crate) offset: u64,
+    /// All its members are strings that were merged.
+    pub(crate) is_strings: bool,
+    pub(crate) is_compressed: bool,
 }
 
 impl<'a> OutputSection<'a> {
@@ -83,6 +86,8 @@ impl<'a> OutputSection<'a> {
             size: 0,
             address: 0,
             offset: 0,
+            is_strings: false,
+            is_compressed: false,
         }
     }
 
@@ -123,23 +128,6 @@ pub(crate) struct Layout<'a> {
     pub(crate) end: u64,
 }
 
-/// `.text.f` goes into `.text`, and so on. Any other name is kept.
-pub(crate) fn output_name<'a>(section: &Section<'a>) -> &'a [u8] {
-    let family: &[u8] = match section.role {
-        Role::Constructors => return b".init_array",
-        Role::Destructors => return b".fini_array",
-        Role::Code => b".text",
-        Role::ReadOnly => b".rodata",
-        Role::Data => b".data",
-        Role::Zeroed => b".bss",
-        _ => return section.name,
-    };
-    match section.name.strip_prefix(family) {
-        Some([] | [b'.', ..]) => family,
-        _ => section.name,
-    }
-}
-
 /// The input sections that need more alignment than they ask for: for a kernel, or for a common
 /// symbol that another file aligns more strictly.
 pub(crate) fn raised_alignments(program: &Program<'_>) -> HashMap<(FileId, u32), u64> {
@@ -150,9 +138,9 @@ pub(crate) fn raised_alignments(program: &Program<'_>) -> HashMap<(FileId, u32),
             *known = align.max(*known);
         }
     };
-    for site in program.sites.iter().flatten() {
-        raise(site.file, site.descriptor_at, Descriptor::SIZE as u64);
-        raise(site.file, site.code, Descriptor::ENTRY_ALIGN);
+    for copy in program.kernel_copies.iter().flatten() {
+        raise(copy.file, copy.descriptor_at, Descriptor::SIZE as u64);
+        raise(copy.file, copy.code, Descriptor::ENTRY_ALIGN);
     }
     for (&id, &align) in &program.symbols.common_alignments {
         if let Resolved::In(file, spot) = program.symbols.resolve_global(&program.objects, id) {
@@ -196,6 +184,10 @@ impl<'a> Layout<'a> {
                     return Err(too_large(program.objects[file].name, section.name));
                 }
             }
+            let is_strings = |&(file, index): &(FileId, u32)| {
+                program.objects[file].section(index).has_mergeable_strings()
+            };
+            section.is_strings = section.made.is_none() && section.members.iter().all(is_strings);
             if section.role == Role::Frames {
                 // An entry of length 0 ends the frames.
                 section.size += 4;
@@ -239,6 +231,21 @@ impl<'a> Layout<'a> {
         let mut section = OutputSection::made(made, size);
         self.start(&mut section);
         self.finish(section);
+    }
+
+    /// Gives the sections that have these compressed contents their new sizes, and closes the gaps.
+    pub(crate) fn shrink(&mut self, compressed: &[Option<Vec<u8>>]) {
+        let loaded = self.sections.partition_point(|section| section.role.is_loaded());
+        let unloaded = self.sections.split_off(loaded);
+        self.end = self.sections.last().map_or(HEADERS_SIZE, |last| last.offset + last.file_size());
+        for (mut section, compressed) in unloaded.into_iter().zip(&compressed[loaded..]) {
+            if let Some(bytes) = compressed {
+                (section.size, section.align, section.is_compressed) =
+                    (bytes.len() as u64, 8, true);
+            }
+            self.start(&mut section);
+            self.finish(section);
+        }
     }
 
     /// A section that the linker makes, and its number in the section table.
@@ -297,7 +304,7 @@ fn gather<'a>(program: &Program<'a>) -> Vec<OutputSection<'a>> {
             if is_repeat && section.role == Role::Unloaded {
                 continue;
             }
-            let name = output_name(section);
+            let name = section.output_name();
             // `__start_NAME` needs one section, though files differ on whether NAME is writable.
             let is_variables = matches!(section.role, Role::ReadOnly | Role::Data | Role::Zeroed);
             let class =

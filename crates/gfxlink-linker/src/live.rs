@@ -1,18 +1,12 @@
 //! `--gc-sections`: a search in which sections are vertices and relocations are edges.
 
-use crate::ids::{FileId, GlobalId};
+use crate::exports::is_exported;
+use crate::ids::FileId;
+use crate::kernel_copies::KernelCopies;
 use crate::options::Options;
 use crate::parse::Objects;
 use crate::parse::sections::{Role, Section};
-use crate::resolve::{Resolved, SectionFlags, Symbols, Visibility};
-use crate::sites::Sites;
-
-/// Whether a defined global is in the dynamic symbol table.
-pub(crate) fn is_exported(symbols: &Symbols<'_>, options: &Options, id: GlobalId) -> bool {
-    let name = symbols.table.name(id);
-    symbols.visibility(id) != Visibility::Hidden
-        && options.version_script.as_ref().is_none_or(|script| script.exports(name))
-}
+use crate::resolve::{Resolved, SectionFlags, Symbols};
 
 /// Whether it is needed although no relocation leads to it.
 fn is_root(section: &Section<'_>) -> bool {
@@ -30,7 +24,7 @@ fn is_descriptive(section: &Section<'_>) -> bool {
 pub(crate) fn collect_garbage(
     objects: &Objects<'_>,
     symbols: &Symbols<'_>,
-    sites: &Sites,
+    copies: &KernelCopies,
     kept: &SectionFlags,
     options: &Options,
 ) -> SectionFlags {
@@ -47,8 +41,8 @@ pub(crate) fn collect_garbage(
     let mut pending: Vec<(FileId, u32)> = (named.chain(exported))
         .filter_map(|id| section_of(symbols.resolve_global(objects, id)))
         .collect();
-    for site in sites.iter().flatten().filter(|site| site.survives) {
-        pending.extend([(site.file, site.descriptor_at.section), (site.file, site.code.section)]);
+    for copy in copies.iter().flatten().filter(|copy| copy.survives) {
+        pending.extend([(copy.file, copy.descriptor_at.section), (copy.file, copy.code.section)]);
     }
     for (file, object) in objects.entries() {
         let roots = (0..).zip(&object.sections).filter(|(_, section)| is_root(section));

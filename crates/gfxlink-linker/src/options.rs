@@ -1,5 +1,6 @@
 //! The choices that a caller has.
 
+use gfxlink_abi::compressed_section::Compression;
 use gfxlink_abi::target::Target;
 
 use crate::VersionScript;
@@ -18,6 +19,10 @@ pub struct Options {
     pub gc_sections: bool,
     /// Which symbols to export.
     pub version_script: Option<VersionScript>,
+    /// What to do if the version script exports a name that nothing defines.
+    pub undefined_version: UndefinedVersion,
+    /// Let the first of several strong definitions win, instead of refusing them.
+    pub allow_multiple_definition: bool,
     /// What an indirect call is taken to reach.
     pub indirect_calls: IndirectCalls,
     /// Bytes per lane to add for recursion and frames of no fixed size.
@@ -26,6 +31,10 @@ pub struct Options {
     pub fit_workgroups: bool,
     /// What to leave out of the output.
     pub strip: Strip,
+    /// Leave out the symbols that are local to their file.
+    pub discard_local_symbols: bool,
+    /// How to compress the debug sections.
+    pub compress_debug_sections: Option<Compression>,
     /// The build ID note, if one is wanted.
     pub build_id: Option<BuildId>,
     /// How many errors, and how many warnings, to describe. The rest are counted. 0 means all.
@@ -40,14 +49,30 @@ impl Default for Options {
             no_undefined: false,
             gc_sections: false,
             version_script: None,
+            undefined_version: UndefinedVersion::Warn,
+            allow_multiple_definition: false,
             indirect_calls: IndirectCalls::All,
             dynamic_stack: None,
             fit_workgroups: false,
             strip: Strip::Nothing,
+            discard_local_symbols: false,
+            compress_debug_sections: None,
             build_id: None,
             error_limit: 20,
         }
     }
+}
+
+/// What to do if a version script exports a name that nothing defines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum UndefinedVersion {
+    /// Nothing.
+    Allow,
+    /// Give a warning.
+    Warn,
+    /// Refuse the link.
+    Refuse,
 }
 
 /// The functions that an indirect call is taken to reach.

@@ -1,14 +1,36 @@
 //! Work on all threads, except where there is too little of it to pay for starting them.
 
+use std::cell::Cell;
+
 use rayon::prelude::*;
 
 /// Fewer files than this stay on the calling thread, so a JIT's link starts no thread pool.
 const FEW_FILES: usize = 8;
 /// The same for what takes only a microsecond each, such as kernels.
-const FEW_TRIFLES: usize = 2048;
+const FEW_SMALL_ITEMS: usize = 2048;
 
 /// The same for kernels that need their LDS placed.
 pub(crate) const FEW_PLACEMENTS: usize = 64;
+
+thread_local! {
+    static IS_ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Keeps the links that `work` does on the calling thread, whatever their size.
+pub fn without_threads<T>(work: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_ALONE.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_ALONE.replace(true));
+    work()
+}
+
+fn are_few(files: usize) -> bool {
+    files < FEW_FILES || IS_ALONE.get()
+}
 
 /// For files, and items that take about as long.
 pub(crate) fn map<'s, T: Sync, U: Send>(
@@ -18,11 +40,12 @@ pub(crate) fn map<'s, T: Sync, U: Send>(
     map_if(items.len() >= FEW_FILES, items, work)
 }
 
-pub(crate) fn map_trifles<'s, T: Sync, U: Send>(
+/// For items that take about a microsecond each.
+pub(crate) fn map_small_items<'s, T: Sync, U: Send>(
     items: &'s [T],
     work: impl Fn(usize, &'s T) -> U + Sync,
 ) -> Vec<U> {
-    map_if(items.len() >= FEW_TRIFLES, items, work)
+    map_if(items.len() >= FEW_SMALL_ITEMS, items, work)
 }
 
 pub(crate) fn map_if<'s, T: Sync, U: Send>(
@@ -30,7 +53,7 @@ pub(crate) fn map_if<'s, T: Sync, U: Send>(
     items: &'s [T],
     work: impl Fn(usize, &'s T) -> U + Sync,
 ) -> Vec<U> {
-    if is_worth_threads {
+    if is_worth_threads && !IS_ALONE.get() {
         items.par_iter().enumerate().map(|(index, item)| work(index, item)).collect()
     } else {
         items.iter().enumerate().map(|(index, item)| work(index, item)).collect()
@@ -38,7 +61,7 @@ pub(crate) fn map_if<'s, T: Sync, U: Send>(
 }
 
 pub(crate) fn for_each<T: Send>(items: Vec<T>, work: impl Fn(T) + Sync + Send) {
-    if items.len() < FEW_FILES {
+    if are_few(items.len()) {
         items.into_iter().for_each(work);
     } else {
         items.into_par_iter().for_each(work);
@@ -51,7 +74,7 @@ pub(crate) fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    if files < FEW_FILES { (first(), second()) } else { rayon::join(first, second) }
+    if are_few(files) { (first(), second()) } else { rayon::join(first, second) }
 }
 
 /// Consumes the items, giving each thread a buffer to reuse.
@@ -59,7 +82,7 @@ pub(crate) fn map_with_buffer<T: Send, U: Send>(
     items: Vec<T>,
     work: impl Fn(&mut Vec<u8>, T) -> U + Sync,
 ) -> Vec<U> {
-    if items.len() < FEW_FILES {
+    if are_few(items.len()) {
         let mut buffer = Vec::new();
         return items.into_iter().map(|item| work(&mut buffer, item)).collect();
     }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use hashbrown::{HashMap, HashSet};
 
 use crate::ids::{FileId, NodeId};
-use crate::layout::output_name;
 use crate::parse::relocation::Relocation;
 use crate::parse::sections::Role;
 use crate::parse::symbols::Spot;
@@ -118,7 +117,7 @@ impl<'s> Search<'s, '_> {
         };
         let program = self.program;
         for (file, section) in program.objects.ids().flat_map(|file| sections(program, file)) {
-            if output_name(program.objects[file].section(section)) == bound.section {
+            if program.objects[file].section(section).output_name() == bound.section {
                 self.visit(file, section, WHOLE);
             }
         }

@@ -6,10 +6,10 @@ use crate::Input;
 use crate::diagnostic::{Step, text};
 use crate::functions::Functions;
 use crate::ids::{FileId, Id, NodeId};
+use crate::kernel_copies::{KernelCopies, KernelCopy};
 use crate::parse::Objects;
 use crate::parse::symbols::Spot;
 use crate::resolve::{Resolved, SectionFlags, Symbols};
-use crate::sites::{Site, Sites};
 use crate::target::Platform;
 
 /// A longer chain keeps this many steps at each end.
@@ -20,7 +20,7 @@ pub(crate) struct Program<'a> {
     pub(crate) platform: Platform,
     pub(crate) symbols: Symbols<'a>,
     pub(crate) live: SectionFlags,
-    pub(crate) sites: Sites,
+    pub(crate) kernel_copies: KernelCopies,
     pub(crate) functions: Functions,
     /// Some file has OpenCL `printf` formats.
     pub(crate) has_numbered_formats: bool,
@@ -30,7 +30,7 @@ pub(crate) struct Program<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Root {
     pub(crate) file: FileId,
-    site: u32,
+    copy: u32,
     pub(crate) node: NodeId,
     /// It has no record: its compiler or its author settled what it needs.
     pub(crate) is_finished: bool,
@@ -58,32 +58,33 @@ impl<'a> Program<'a> {
 
     /// The surviving kernels, in the order of the files and of their notes.
     pub(crate) fn roots(&self, inputs: &[Input<'_>]) -> Vec<Root> {
-        let of_files = self.sites.par_map(|file, sites| {
+        let of_files = self.kernel_copies.par_map(|file, copies| {
             let (mut roots, functions) = (Vec::new(), &self.functions.of_file[file]);
-            if !sites.is_empty() {
+            if !copies.is_empty() {
                 functions.fetch();
             }
-            for (index, site) in (0..).zip(sites).filter(|(_, site)| site.survives) {
-                let function = functions.containing(site.code);
+            for (index, copy) in (0..).zip(copies).filter(|(_, copy)| copy.survives) {
+                let function = functions.containing(copy.code);
                 let is_finished = functions.list[function as usize].needs.is_none();
                 let is_compiled_here = inputs[self.objects[file].input].is_compiled_here();
                 let node = functions.node(function);
-                roots.push(Root { file, site: index, node, is_finished, is_compiled_here });
+                roots.push(Root { file, copy: index, node, is_finished, is_compiled_here });
             }
-            roots.sort_by_key(|root| sites[root.site as usize].rank());
+            roots.sort_by_key(|root| copies[root.copy as usize].rank());
             roots
         });
         of_files.concat()
     }
 
-    pub(crate) fn site(&self, root: &Root) -> &Site {
-        &self.sites[root.file][root.site as usize]
+    pub(crate) fn copy_of(&self, root: &Root) -> &KernelCopy {
+        &self.kernel_copies[root.file][root.copy as usize]
     }
 
     /// The kernel whose descriptor has its distance to the code at this spot. That is no pointer.
-    pub(crate) fn entry_field_at(&self, file: FileId, spot: Spot) -> Option<&Site> {
-        let (sites, start) = (&self.sites[file], spot.plus(-(Descriptor::ENTRY_OFFSET_AT as i64)));
-        sites.binary_search_by_key(&start, |site| site.descriptor_at).ok().map(|at| &sites[at])
+    pub(crate) fn entry_field_at(&self, file: FileId, spot: Spot) -> Option<&KernelCopy> {
+        let (copies, start) =
+            (&self.kernel_copies[file], spot.plus(-(Descriptor::ENTRY_OFFSET_AT as i64)));
+        copies.binary_search_by_key(&start, |copy| copy.descriptor_at).ok().map(|at| &copies[at])
     }
 
     pub(crate) fn is_hub(&self, node: NodeId) -> bool {

@@ -1,6 +1,7 @@
 //! The one target that all inputs must agree on.
 
-use gfxlink_abi::target::{Processor, Target};
+use gfxlink_abi::target::{Feature, Processor, Target};
+use hashbrown::HashMap;
 
 use crate::diagnostic::{Cause, Diagnostic};
 use crate::parse::{Object, Objects};
@@ -30,8 +31,25 @@ impl Platform {
     fn of(object: &Object<'_>) -> Result<Self, Box<Diagnostic>> {
         let (e_flags, code_object_version) =
             (object.header.e_flags, object.header.code_object_version);
-        let target = Target::from_e_flags(e_flags, code_object_version)
+        if code_object_version < 4 && !object.is_finished() {
+            return Err(object.damaged(format!(
+                "code object version {code_object_version} has no place for what records say; \
+                 assemble it with --code-object-version 4, 5 or 6"
+            )));
+        }
+        if code_object_version == 2 && e_flags == 0 {
+            let cause = "this early version 2 object names no processor in its header; \
+                         link it with `ld.lld -shared`";
+            return Err(object.damaged(cause));
+        }
+        let mut target = Target::from_e_flags(e_flags, code_object_version)
             .map_err(|error| object.damaged(error))?;
+        for feature in [&mut target.xnack, &mut target.sramecc] {
+            // Before version 4, a feature that is not on is off.
+            if code_object_version < 4 && *feature == Feature::Any {
+                *feature = Feature::Off;
+            }
+        }
         if target.processor.generation() < FIRST_HSA_GENERATION {
             return Err(object.damaged(format!("the HSA runtime does not run on {target}")));
         }
@@ -90,7 +108,7 @@ pub(crate) fn merge(
         {
             report.error(|| {
                 mismatch(platform.versions(), first_name, first.versions())
-                    .help("compile every file with the same -mcode-object-version")
+                    .help("compile every file with the same -mcode-object-version; `gfxlink asm` takes --code-object-version")
             });
         } else if deciders.iter().all(|decider| decider.1 != target) {
             deciders.push((name, target));
@@ -99,5 +117,29 @@ pub(crate) fn merge(
             result.target = target;
         }
     }
+    if result.code_object_version == 2 {
+        check_notes(objects, report);
+    }
     report.checkpoint().map(|()| result)
+}
+
+/// The notes of version 2 are copied, not merged, and a loader reads one of each type.
+fn check_notes(objects: &Objects<'_>, report: &mut Report) {
+    let mut first_of_type = HashMap::new();
+    for object in objects.iter() {
+        for note in object.version_2_notes() {
+            let (first, data) = *first_of_type.entry(note.kind).or_insert((object.name, note.data));
+            if data != note.data {
+                let message = format!(
+                    "{first} and {} have different notes of type {}",
+                    object.name, note.kind
+                );
+                report.error(|| {
+                    Diagnostic::new(Cause::TargetMismatch, message)
+                        .note("the metadata of code object version 2 cannot be merged")
+                        .help("link each file alone, or assemble them as one with one block of metadata")
+                });
+            }
+        }
+    }
 }

@@ -1,24 +1,34 @@
 //! Version scripts, as far as they say which symbols are exported. A code object has no versions.
 
+use std::cmp::Reverse;
+
 use gfxlink_abi::names::demangle;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 /// Which symbols a link exports.
 ///
-/// An exact name decides before a pattern, and a pattern before a lone `*`. Among equals, `global`
+/// An exact name decides before a pattern, and a pattern before a lone `*`. Of several versions,
+/// the first to have the name decides, or the last to have a pattern for it. Within one, `global`
 /// wins. A symbol that nothing matches is exported.
 #[derive(Clone, Debug, Default)]
 pub struct VersionScript {
-    /// Whether each name is exported. The first table has symbols, the second C++ names.
-    exact: [HashMap<Vec<u8>, bool>; 2],
+    /// The first table has symbols, the second C++ names.
+    exact: [HashMap<Vec<u8>, Rule>; 2],
     patterns: Vec<Pattern>,
+    versions: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Rule {
+    version: usize,
+    exported: bool,
 }
 
 #[derive(Clone, Debug)]
 struct Pattern {
     glob: glob::Pattern,
     demangled: bool,
-    exported: bool,
+    rule: Rule,
 }
 
 /// A mistake in a version script.
@@ -38,7 +48,7 @@ impl VersionScript {
     /// # Errors
     /// If the text is no version script.
     pub fn add(&mut self, text: &str) -> Result<(), ScriptError> {
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &text.replace("\r\n", "\n").replace('\r', "\n");
         let mut tokens = Tokens { text, rest: text };
         while let Some(token) = tokens.next()? {
             match token {
@@ -46,6 +56,7 @@ impl VersionScript {
                 Token::Mark('{') => {}
                 _ => return Err(tokens.error("expected `{`")),
             }
+            self.versions += 1;
             self.read_block(&mut tokens)?;
             // The versions that this one follows.
             while let Some(Token::Word(_)) = tokens.peek()? {
@@ -53,7 +64,9 @@ impl VersionScript {
             }
             tokens.expect(';')?;
         }
-        self.patterns.sort_by_key(|pattern| (pattern.glob.as_str() == "*", !pattern.exported));
+        self.patterns.sort_by_key(|Pattern { glob, rule, .. }| {
+            (glob.as_str() == "*", Reverse(rule.version), !rule.exported)
+        });
         Ok(())
     }
 
@@ -71,19 +84,24 @@ impl VersionScript {
                     tokens.next()?;
                 }
                 (Token::Word("extern"), Some(Token::Quoted(name))) if language.is_none() => {
-                    language = Some(name == "C++");
                     tokens.next()?;
+                    if !matches!(name, "C" | "C++") {
+                        return Err(tokens.error("expected the language \"C\" or \"C++\""));
+                    }
+                    language = Some(name == "C++");
                     tokens.expect('{')?;
                 }
                 (Token::Word(name) | Token::Quoted(name), Some(Token::Mark(';' | '}'))) => {
-                    let demangled = language == Some(true);
+                    let (demangled, rule) =
+                        (language == Some(true), Rule { version: self.versions, exported });
                     if token == Token::Word(name) && name.contains(['*', '?', '[']) {
                         let glob = glob::Pattern::new(&name.replace("[^", "[!"))
                             .map_err(|error| tokens.error(error.msg))?;
-                        self.patterns.push(Pattern { glob, demangled, exported });
+                        self.patterns.push(Pattern { glob, demangled, rule });
                     } else {
                         let table = &mut self.exact[usize::from(demangled)];
-                        *table.entry_ref(name.as_bytes()).or_default() |= exported;
+                        let first = table.entry_ref(name.as_bytes()).or_insert(rule);
+                        first.exported |= exported && first.version == rule.version;
                     }
                 }
                 (Token::Mark(_), _) => return Err(tokens.error("expected a symbol")),
@@ -94,15 +112,32 @@ impl VersionScript {
 
     /// Whether a symbol is exported.
     pub fn exports(&self, symbol: &[u8]) -> bool {
-        if let Some(&exported) = self.exact[0].get(symbol) {
-            return exported;
+        if let Some(rule) = self.exact[0].get(symbol) {
+            return rule.exported;
         }
         let symbol = String::from_utf8_lossy(symbol);
         let has_cpp = !self.exact[1].is_empty() || self.patterns.iter().any(|p| p.demangled);
         let cpp_name = if has_cpp { demangle(&symbol) } else { "".into() };
         let matches = |p: &&Pattern| p.glob.matches(if p.demangled { &cpp_name } else { &symbol });
-        let by_pattern = || self.patterns.iter().find(matches).map(|pattern| pattern.exported);
-        self.exact[1].get(cpp_name.as_bytes()).copied().or_else(by_pattern).unwrap_or(true)
+        let by_pattern = || self.patterns.iter().find(matches).map(|pattern| &pattern.rule);
+        self.exact[1].get(cpp_name.as_bytes()).or_else(by_pattern).is_none_or(|rule| rule.exported)
+    }
+
+    /// The names that it exports one by one and that none of these symbols has, sorted.
+    pub(crate) fn missing<'s>(&self, defined: impl Iterator<Item = &'s [u8]>) -> Vec<&[u8]> {
+        let [mut plain, mut cpp] = self.exact.each_ref().map(|table| {
+            let exported = table.iter().filter(|(_, rule)| rule.exported);
+            exported.map(|(name, _)| &name[..]).collect::<HashSet<_>>()
+        });
+        for symbol in defined {
+            plain.remove(symbol);
+            if !cpp.is_empty() {
+                cpp.remove(demangle(&String::from_utf8_lossy(symbol)).as_bytes());
+            }
+        }
+        let mut names: Vec<_> = plain.into_iter().chain(cpp).collect();
+        names.sort_unstable();
+        names
     }
 }
 

@@ -77,7 +77,7 @@ pub struct Program {
     pub target: Option<String>,
     /// The processor's limits, as `amd.IsaInfo` has them.
     pub isa: Option<Isa>,
-    /// The `Isa` of the `Stats` dialect, whose keys are not known for certain.
+    /// The `Isa` of the `Stats` and early version 2 dialects, whose keys are not known for certain.
     pub draft_isa: Option<Node<'static>>,
     /// The printf formats, each `id:count:size:…:format`.
     pub printf: Option<Vec<String>>,

@@ -54,13 +54,13 @@ record!(Program {
         "amd.PrintfInfo" => printf, IF_SET;
         "amd.Kernels" => kernels, IF_SET;
     }
-    Dialect::Stats => {
+    Dialect::Stats | Dialect::V2Early => {
         "Version" => version, Required;
         "Isa" => draft_isa, Optional;
         "Printf" => printf, IF_SET;
         "Kernels" => kernels, IF_SET;
     }
-    Dialect::V2Early | Dialect::V2 => {
+    Dialect::V2 => {
         "Version" => version, Required;
         "Printf" => printf, IF_SET;
         "Kernels" => kernels, IF_SET;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::table::{CuMode, ExtraSgprs, Family, PROCESSORS, Row, SRAMECC, XNACK};
+use super::table::{ExtraSgprs, Family, PROCESSORS, Row, SRAMECC, XNACK};
 
 /// A GPU model, such as gfx90a.
 #[derive(Clone, Copy)]
@@ -137,7 +137,7 @@ impl Processor {
     }
 
     pub(crate) fn has_wgp_mode_bit(self) -> bool {
-        self.family().cu_mode == CuMode::InDescriptor
+        self.family().cu_mode
     }
 
     /// Whether it runs waves of this size.
@@ -237,6 +237,11 @@ impl Processor {
         self.family().lds_limit
     }
 
+    /// The same, in one mode: on gfx13, CU mode halves it.
+    pub fn lds_limit_in(self, mode: Mode) -> u32 {
+        self.lds_limit().min(self.lds_pool(mode))
+    }
+
     /// The unit in which the hardware allots LDS.
     pub fn lds_granule(self) -> u32 {
         self.family().lds_granule
@@ -249,7 +254,7 @@ impl Processor {
 
     /// CU mode leaves a workgroup half of what a workgroup processor has.
     fn per_unit(self, whole: u32, mode: Mode) -> u32 {
-        if mode.cu_mode && self.family().cu_mode != CuMode::Absent { whole / 2 } else { whole }
+        if mode.cu_mode && self.family().cu_mode { whole / 2 } else { whole }
     }
 
     /// The SIMDs over which one workgroup spreads.
@@ -342,6 +347,18 @@ mod tests {
         assert_eq!(named("gfx1100").vgpr_budget(Mode::new(WaveSize::Wave32, true), 1024), 96);
         assert_eq!(named("gfx90a").largest_workgroup(wave64, 172), Some(512));
         assert_eq!(named("gfx900").largest_workgroup(wave64, 257), None);
+    }
+
+    /// The figures are clang 24's.
+    #[test]
+    fn gfx13_has_a_smaller_register_file_and_more_lds_than_gfx12() {
+        let (gfx13, gfx12) = (named("gfx1310"), named("gfx1200"));
+        let [whole, half] = [false, true].map(|cu_mode| Mode::new(WaveSize::Wave32, cu_mode));
+        assert_eq!([1024, 640].map(|size| gfx13.vgpr_budget(whole, size)), [128, 192]);
+        assert_eq!(gfx13.vgpr_budget(Mode::new(WaveSize::Wave64, false), 1024), 128);
+        assert_eq!([whole, half].map(|mode| gfx13.lds_limit_in(mode)), [196608, 98304]);
+        assert_eq!([whole, half].map(|mode| gfx12.lds_limit_in(mode)), [65536, 65536]);
+        assert_eq!(named("gfx1250-strict").number(), 0xeb);
     }
 
     #[test]

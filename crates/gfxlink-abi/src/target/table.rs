@@ -34,7 +34,8 @@ pub(super) struct Family {
     pub lds_limit: u32,
     pub workgroup_slots: u32,
     pub stack_per_wave: u32,
-    pub cu_mode: CuMode,
+    /// Whether a workgroup can be confined to half of a workgroup processor.
+    pub cu_mode: bool,
     pub named_barriers: bool,
     pub packed_workitem_ids: bool,
     pub architected_flat_scratch: bool,
@@ -50,14 +51,6 @@ pub(super) enum ExtraSgprs {
     Always(u32),
     /// A hardware fault forces this total on every kernel.
     FixedTotal(u32),
-}
-
-/// Whether a workgroup can be confined to half of a workgroup processor.
-#[derive(PartialEq)]
-pub(super) enum CuMode {
-    Absent,
-    InDescriptor,
-    Unrecorded,
 }
 
 const GFX6: Family = Family {
@@ -77,7 +70,7 @@ const GFX6: Family = Family {
     lds_limit: 32768,
     workgroup_slots: 16,
     stack_per_wave: 131056 * 64,
-    cu_mode: CuMode::Absent,
+    cu_mode: false,
     named_barriers: false,
     packed_workitem_ids: false,
     architected_flat_scratch: false,
@@ -118,7 +111,7 @@ const GFX101: Family = Family {
     extra_sgprs: ExtraSgprs::ByUse { flat_scratch: 0, xnack: 0 },
     lds_pool: 131072,
     workgroup_slots: 32,
-    cu_mode: CuMode::InDescriptor,
+    cu_mode: true,
     ..GFX9
 };
 const GFX103: Family = Family { max_waves: 16, vgpr_granule: 16, lds_granule: 1024, ..GFX101 };
@@ -141,15 +134,18 @@ const GFX125: Family = Family {
     lds_granule: 2048,
     lds_limit: 327680,
     workgroup_slots: 16,
-    cu_mode: CuMode::Absent,
+    cu_mode: false,
     named_barriers: true,
     ..GFX12
 };
+/// By LLVM 24. LLVM 23 gives it the figures of gfx12.
 const GFX13: Family = Family {
     generation: 13,
-    wave64: false,
-    lds_granule: 512,
-    cu_mode: CuMode::Unrecorded,
+    vgpr_file: 1024,
+    vgpr_granule: 16,
+    lds_pool: 196608,
+    lds_granule: 1024,
+    lds_limit: 196608,
     named_barriers: true,
     ..GFX12
 };
@@ -217,6 +213,7 @@ pub(super) static PROCESSORS: &[Row] = &[
     row("gfx1200", 0x48, GFX12, 0, &[]),
     row("gfx1201", 0x4e, GFX12, 0, &[]),
     row("gfx1250", 0x49, GFX125, XNACK | SRAMECC, &[]),
+    row("gfx1250-strict", 0xeb, GFX125, XNACK, &[]),
     row("gfx1251", 0x5a, GFX125, XNACK | SRAMECC, &[]),
     row("gfx1310", 0x50, GFX13, 0, &[]),
     row("gfx9-generic", 0x51, GFX9, XNACK, &[]),

@@ -29,7 +29,7 @@ fn check_limits(subject: &Subject<'_, '_>, report: &mut Report) {
     let (vgprs, claimed) = (kernel.vgprs, kernel.claimed_workgroup_size);
     let budget = processor.vgpr_budget(kernel.mode, claimed);
     let (lds_limit, stack_limit) =
-        (processor.lds_limit(), processor.stack_limit(kernel.mode.wave_size));
+        (processor.lds_limit_in(kernel.mode), processor.stack_limit(kernel.mode.wave_size));
     let (cause, what, help) = if kernel.stack > stack_limit {
         let what = format!("{} bytes of stack per lane, but may have {stack_limit}", kernel.stack);
         (Cause::StackLimit, what, "move large local arrays to global memory".into())

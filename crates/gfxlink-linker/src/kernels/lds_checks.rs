@@ -9,20 +9,20 @@ use super::Subject;
 use crate::Analysis;
 use crate::diagnostic::{Cause, Diagnostic, quoted};
 use crate::ids::{NodeId, VariableId};
+use crate::kernel_copies::KernelCopy;
 use crate::lds::BARRIER_LIMIT;
 use crate::needs::Traits;
 use crate::parse::Object;
 use crate::parse::symbols::Place;
 use crate::report::Report;
 use crate::resolve::variables::{BARRIER_SIZE, VariableKind};
-use crate::sites::Site;
 
 /// How many of a kernel's variables are shown, largest first.
 const SHOWN: usize = 4;
 
 pub(super) fn check(subject: &Subject<'_, '_>, report: &mut Report) {
     let Subject { kernel, allotment, processor, .. } = *subject;
-    if kernel.lds > processor.lds_limit() {
+    if kernel.lds > processor.lds_limit_in(kernel.mode) {
         report.error(|| over_limit(subject));
     } else if allotment.static_end < kernel.lds {
         let mut alone = kernel.usage();
@@ -77,8 +77,10 @@ fn with_chains(
 
 fn over_limit(subject: &Subject<'_, '_>) -> Diagnostic {
     let Subject { analysis, kernel, allotment, processor, .. } = *subject;
-    let (variables, limit) = (&analysis.program.symbols.variables, processor.lds_limit());
-    let what = format!("needs {} bytes of LDS, but {processor} allows {limit}", kernel.lds);
+    let (variables, limit) =
+        (&analysis.program.symbols.variables, processor.lds_limit_in(kernel.mode));
+    let mode = if limit < processor.lds_limit() { " in CU mode" } else { "" };
+    let what = format!("needs {} bytes of LDS, but {processor} allows {limit}{mode}", kernel.lds);
     let reached = reached(subject, VariableKind::Static);
     let diagnostic = with_chains(subject, subject.says(Cause::LdsLimit, what), &reached, |n| {
         format!("{n} bytes")
@@ -132,7 +134,8 @@ pub(super) fn check_barrier_names(analysis: &Analysis<'_>, report: &mut Report) 
     if !program.platform.processor().has_named_barriers() {
         return;
     }
-    let has_hash = program.objects.par_map(|file, o| has_strong_global(o, &program.sites[file]));
+    let has_hash =
+        program.objects.par_map(|file, o| has_strong_global(o, &program.kernel_copies[file]));
     let mut users = HashMap::<VariableId, Vec<_>>::new();
     for (file, found) in references.entries() {
         for &(function, id) in &found.uses {
@@ -165,9 +168,9 @@ pub(super) fn check_barrier_names(analysis: &Analysis<'_>, report: &mut Report) 
 }
 
 /// A descriptor lies outside its kernel's group, but the compiler never counted it.
-fn has_strong_global(object: &Object<'_>, sites: &[Site]) -> bool {
+fn has_strong_global(object: &Object<'_>, copies: &[KernelCopy]) -> bool {
     let grouped: HashSet<_> = object.groups.iter().flat_map(|group| group.members()).collect();
-    let descriptors: HashSet<_> = sites.iter().map(|site| site.symbol).collect();
+    let descriptors: HashSet<_> = copies.iter().map(|copy| copy.symbol).collect();
     object.symbols.globals().filter(|symbol| !descriptors.contains(symbol)).any(|symbol| {
         let Place::Section(spot) = object.symbols.place(symbol) else { return false };
         !object.symbols.is_weak(symbol) && !grouped.contains(&(spot.section as usize))

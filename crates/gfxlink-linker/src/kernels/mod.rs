@@ -109,10 +109,10 @@ pub(crate) fn settle(
     options: &Options,
 ) -> Vec<Kernel> {
     let processor = program.platform.processor();
-    parallel::map_trifles(roots, |_, root| {
+    parallel::map_small_items(roots, |_, root| {
         let mut kernel = as_compiled(program, root);
         if !root.is_finished {
-            let first_agpr = (program.site(root).descriptor.get(Field::ACCUM_OFFSET) + 1) * 4;
+            let first_agpr = (program.copy_of(root).descriptor.get(Field::ACCUM_OFFSET) + 1) * 4;
             add_needs(&mut kernel, calls.total(root.node), first_agpr, program);
         }
         if kernel.dynamic_stack {
@@ -134,8 +134,8 @@ pub(crate) fn settle(
 
 /// What the descriptor and the metadata say. No figure ever drops below these.
 fn as_compiled(program: &Program<'_>, root: &Root) -> Kernel {
-    let (processor, site) = (program.platform.processor(), program.site(root));
-    let (descriptor, entry) = (&site.descriptor, site.entry(&program.objects));
+    let (processor, copy) = (program.platform.processor(), program.copy_of(root));
+    let (descriptor, entry) = (&copy.descriptor, copy.entry(&program.objects));
     let stated = |figure| entry.and_then(|entry| entry.value(figure));
     let count = |figure| stated(figure).map(|count| count.min(u16::MAX.into()));
     let larger = |figure, field| stated(figure).unwrap_or(0).max(descriptor.get(field));
@@ -153,7 +153,7 @@ fn as_compiled(program: &Program<'_>, root: &Root) -> Kernel {
         && root.is_compiled_here
         && stack >= VERSION_4_RECURSION_STACK;
     Kernel {
-        name: text(site.name(&program.objects)),
+        name: text(copy.name(&program.objects)),
         input: program.objects[root.file].input,
         finished: root.is_finished,
         mode,

@@ -36,7 +36,7 @@ pub(super) fn check_kernel(subject: &Subject<'_, '_>, report: &mut Report) {
         return;
     }
     let listed =
-        program.site(root).entry(&program.objects).and_then(arguments::read).unwrap_or_default();
+        program.copy_of(root).entry(&program.objects).and_then(arguments::read).unwrap_or_default();
     let has_buffer = arguments::PRINTF_BUFFER.is_among(&listed)
         || arguments::PRINTF_BUFFER.missing_at(&listed).is_some();
     if has_buffer && !program.has_numbered_formats {

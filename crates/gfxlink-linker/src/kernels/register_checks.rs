@@ -25,6 +25,7 @@ pub(super) fn check(subject: &Subject<'_, '_>, report: &mut Report) {
         (SGPRS, total.sgprs.into(), processor.addressable_sgprs()),
         (SGPRS, kernel.sgprs, processor.max_total_sgprs()),
     ];
+    let shared = subject.analysis.program.copy_of(subject.root).descriptor.shared_vgprs(processor);
     if let Some((class, count, limit)) = counts.into_iter().find(|&(_, count, limit)| count > limit)
     {
         report.error(|| {
@@ -33,6 +34,8 @@ pub(super) fn check(subject: &Subject<'_, '_>, report: &mut Report) {
                 with_chain(subject, subject.says(Cause::RegisterLimit, what), class);
             diagnostic.help(format!("lower the register use of {culprit}, or correct its record"))
         });
+    } else if shared > 0 && kernel.vgprs + shared > processor.addressable_vgprs() {
+        report.error(|| too_many_shared(subject, shared));
     } else if kernel.vgprs > kernel.vgpr_budget {
         report.error(|| over_budget(subject));
     } else if kernel.max_workgroup_size < kernel.claimed_workgroup_size {
@@ -56,6 +59,16 @@ fn with_chain(
     let path = subject.path_to(|needs| (class.count)(needs) == (class.count)(subject.total));
     let steps = subject.steps(&path, |own| format!("{} {}", (class.count)(own), class.name));
     (diagnostic.chain(steps), subject.culprit(&path))
+}
+
+fn too_many_shared(subject: &Subject<'_, '_>, shared: u32) -> Diagnostic {
+    let Subject { kernel, processor, .. } = *subject;
+    let (vgprs, limit) = (kernel.vgprs, processor.addressable_vgprs());
+    let what =
+        format!("needs {vgprs} VGPRs and {shared} shared ones, but {processor} has {limit} in all");
+    let (diagnostic, culprit) =
+        with_chain(subject, subject.says(Cause::RegisterLimit, what), VGPRS);
+    diagnostic.help(format!("lower .amdhsa_shared_vgpr_count, or the register use of {culprit}"))
 }
 
 fn over_budget(subject: &Subject<'_, '_>) -> Diagnostic {

@@ -27,7 +27,7 @@ use search::Cost;
 
 /// Barrier IDs run from 1 to this.
 pub(crate) const BARRIER_LIMIT: u32 = 16;
-/// A barrier's symbol has this value, plus 16 times its ID.
+/// Up to LLVM 23, a barrier's symbol has this value, plus 16 times its ID.
 const BARRIER_TAG: u32 = 0x80_2000;
 
 /// In a cluster with at most this many variables, the private ones are searched over too.
@@ -68,12 +68,13 @@ impl Placement {
     pub(crate) fn value(
         &self,
         id: VariableId,
-        kind: VariableKind,
+        variable: &Variable<'_>,
         user: impl FnOnce() -> NodeId,
     ) -> u32 {
-        match kind {
+        match variable.kind() {
             VariableKind::Static => self.offsets[id],
             VariableKind::Dynamic => self.dynamic_starts.get(&user()).copied().unwrap_or(0),
+            VariableKind::Barrier if variable.is_bare_id => self.offsets[id].wrapping_add(1),
             VariableKind::Barrier => BARRIER_TAG | self.offsets[id].wrapping_add(1) << 4,
         }
     }
@@ -233,7 +234,7 @@ impl Solver<'_, '_> {
                 bytes: size,
             };
         }
-        let (mut usage, limit) = (claim.usage, self.processor.lds_limit());
+        let (mut usage, limit) = (claim.usage, self.processor.lds_limit_in(claim.usage.mode));
         usage.lds = saturated(size).min(limit);
         let waves = occupancy(self.processor, &usage).waves();
         Cost {

@@ -24,6 +24,7 @@ pub(super) struct SectionTable<'a> {
     pub(super) file: &'a [u8],
     pub(super) headers: &'a [SectionHeader],
     pub(super) names: &'a [u8],
+    pub(super) code_object_version: u8,
 }
 
 impl<'a> SectionTable<'a> {
@@ -71,14 +72,14 @@ pub(super) fn read(file: &[u8]) -> Result<(Header, SectionTable<'_>), Damage> {
     if header.e_ident.os_abi != OS_ABI_HSA {
         return Err("not built for the HSA runtime; compile it for amdgcn-amd-amdhsa".into());
     }
-    let code_object_version = header.e_ident.abi_version.saturating_add(2);
-    if !(4..=6).contains(&code_object_version) {
+    let table = section_table(file, header)?;
+    let code_object_version = table.code_object_version;
+    if code_object_version > 6 {
         return Err(format!(
             "code object version {code_object_version} cannot be linked; \
              compile it with -mcode-object-version=4, 5 or 6"
         ));
     }
-    let table = section_table(file, header)?;
     Ok((Header { code_object_version, e_flags: header.e_flags.get(LE).0 }, table))
 }
 
@@ -103,7 +104,8 @@ fn section_table<'a>(
         count => count.into(),
     };
     let (headers, _) = pod::slice_from_bytes(rest, count).map_err(truncated)?;
-    let mut table = SectionTable { file, headers, names: &[] };
+    let code_object_version = header.e_ident.abi_version.saturating_add(2);
+    let mut table = SectionTable { file, headers, names: &[], code_object_version };
     table.names = table.bytes(match header.e_shstrndx.get(LE).0 {
         EXTENDED_INDEX => first.sh_link.get(LE) as usize,
         index => index.into(),

@@ -9,6 +9,7 @@ pub(crate) mod sections;
 pub(crate) mod symbols;
 
 use gfxlink_abi::info;
+use gfxlink_abi::note::{self, Note};
 
 use crate::diagnostic::{Cause, Diagnostic, text};
 use crate::ids::{FileId, IdVec};
@@ -33,6 +34,8 @@ pub(crate) struct Object<'a> {
     pub(crate) name: &'a str,
     /// See [`Input::compiled`].
     pub(crate) sources: &'a [(String, String)],
+    /// The file, or for bitcode the names of its symbols.
+    pub(crate) bytes: &'a [u8],
     pub(crate) header: Header,
     pub(crate) sections: Vec<Section<'a>>,
     pub(crate) groups: Vec<Group<'a>>,
@@ -67,6 +70,7 @@ impl<'a> Object<'a> {
             input: index,
             name,
             sources,
+            bytes: input.bytes(),
             header,
             sections,
             groups,
@@ -86,9 +90,22 @@ impl<'a> Object<'a> {
         found.map_or(self.name, |at| &self.sources[at].1)
     }
 
+    /// Whether both are one file, under one name or two. Of bitcode, only the symbols are known.
+    pub(crate) fn is_same_file(&self, other: &Self) -> bool {
+        let (own, others) = (self.name.rsplit('/').next(), other.name.rsplit('/').next());
+        self.bytes == other.bytes && (self.header.code_object_version != 0 || own == others)
+    }
+
     /// Whether its compiler settled its kernels' needs, instead of recording each function's.
     pub(crate) fn is_finished(&self) -> bool {
         self.records.list.is_empty()
+    }
+
+    /// The notes that stand for its metadata, if it is of code object version 2.
+    pub(crate) fn version_2_notes(&self) -> impl Iterator<Item = Note<'_>> {
+        let sections = self.sections.iter().filter(|section| section.name == b".note");
+        let notes = sections.flat_map(|section| note::notes(&section.bytes).flatten());
+        notes.filter(|note| note.owner == note::OWNER_AMD)
     }
 
     pub(crate) fn section(&self, index: u32) -> &Section<'a> {

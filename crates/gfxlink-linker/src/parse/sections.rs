@@ -47,6 +47,8 @@ pub(crate) struct Section<'a> {
     pub(crate) role: Role,
     /// Garbage collection must not drop it.
     pub(crate) retained: bool,
+    /// Its flags say that it holds strings of bytes, and that they may be merged.
+    is_strings: bool,
     /// Owned if the file holds them compressed; empty for [`Role::Zeroed`].
     pub(crate) bytes: Cow<'a, [u8]>,
     pub(crate) size: u64,
@@ -63,7 +65,16 @@ impl<'a> Section<'a> {
             ));
         }
         let (bytes, align) = (Cow::Borrowed(&[][..]), checked_alignment(align)?);
-        Ok(Self { name, role: Role::Zeroed, retained: false, bytes, size, align, relocations: &[] })
+        Ok(Self {
+            name,
+            role: Role::Zeroed,
+            retained: false,
+            is_strings: false,
+            bytes,
+            size,
+            align,
+            relocations: &[],
+        })
     }
 
     pub(crate) fn empty() -> Self {
@@ -76,6 +87,32 @@ impl<'a> Section<'a> {
 
     pub(super) fn borrowed_bytes(&self) -> Option<&'a [u8]> {
         if let Cow::Borrowed(bytes) = self.bytes { Some(bytes) } else { None }
+    }
+
+    /// `.text.f` goes into `.text`, and so on. Any other name is kept.
+    pub(crate) fn output_name(&self) -> &'a [u8] {
+        let family: &[u8] = match self.role {
+            Role::Constructors => return b".init_array",
+            Role::Destructors => return b".fini_array",
+            Role::Code => b".text",
+            Role::ReadOnly => b".rodata",
+            Role::Data => b".data",
+            Role::Zeroed => b".bss",
+            _ => return self.name,
+        };
+        match self.name.strip_prefix(family) {
+            Some([] | [b'.', ..]) => family,
+            _ => self.name,
+        }
+    }
+
+    /// Whether it is a debug section that holds nothing but strings, which may move.
+    pub(crate) fn has_mergeable_strings(&self) -> bool {
+        self.is_strings
+            && self.role == Role::Unloaded
+            && self.name.starts_with(b".debug")
+            && self.relocations.is_empty()
+            && self.bytes.last() == Some(&0)
     }
 
     /// The `N` of `.init_array.N`.
@@ -163,7 +200,10 @@ fn read_one<'a>(
         role
     };
     let (size, align) = (bytes.len() as u64, checked_alignment(align)?);
-    Ok(Section { name, role, retained, bytes, size, align, relocations: &[] })
+    let is_strings = flags.contains(elf::SHF_MERGE | elf::SHF_STRINGS)
+        && header.sh_entsize.get(LE) == 1
+        && align == 1;
+    Ok(Section { name, role, retained, is_strings, bytes, size, align, relocations: &[] })
 }
 
 fn role(header: &SectionHeader, name: &[u8], strip_debug: bool) -> Result<Role, Damage> {

@@ -51,6 +51,8 @@ pub(crate) struct SymbolTable<'a> {
     defined: Vec<u32>,
     /// Checking sees them anyway, which saves the serial phase a look at every local symbol.
     local_lds: Vec<u32>,
+    /// In code object version 2, an ifunc's type means a kernel with a header.
+    has_kernel_headers: bool,
     /// The symbols below this index are local.
     pub(crate) first_global: u32,
 }
@@ -69,6 +71,7 @@ impl<'a> SymbolTable<'a> {
             commons: Vec::new(),
             defined: Vec::new(),
             local_lds: Vec::new(),
+            has_kernel_headers: table.code_object_version == 2,
             first_global: header.sh_info.get(LE).min(all.len() as u32),
         };
         if symbols.names.last() != Some(&0) {
@@ -132,7 +135,7 @@ impl<'a> SymbolTable<'a> {
         if (symbol.st_bind() == elf::STB_LOCAL) != (index < self.first_global) {
             return Err("local and global symbols are mixed".into());
         }
-        if symbol.st_type() == elf::STT_GNU_IFUNC {
+        if symbol.st_type() == elf::STT_GNU_IFUNC && !self.has_kernel_headers {
             return Err("it is an ifunc, and the loader runs no resolvers; \
                         call the function that it would choose"
                 .into());

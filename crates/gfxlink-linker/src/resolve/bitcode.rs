@@ -18,7 +18,7 @@ use crate::parse::sections::{Group, Section};
 use crate::parse::symbols::{EXTENDED, Place, Symbol, SymbolTable};
 use crate::parse::{Header, Object, Objects};
 use crate::report::Report;
-use crate::{Input, Options, live, parallel};
+use crate::{Input, Options, exports, parallel};
 
 /// How a file offers or wants a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +89,7 @@ impl SymbolList {
         let groups = self.groups.iter().map(|(signature, only)| Group::of(signature, only));
         Object {
             sources: &[],
+            bytes: &self.names,
             input,
             name: &self.file,
             header: Header { code_object_version: 0, e_flags: 0 },
@@ -176,7 +177,8 @@ pub fn resolve_symbols(sources: &[Source<'_>], options: &Options) -> Result<Reso
         Source::Bitcode(list) => Ok(list.stand_in(at)),
     });
     let objects: Objects<'_> = report.gather(read)?.into();
-    let (symbols, _) = super::resolve(&objects, &mut report);
+    let (symbols, _) = super::resolve(&objects, options, &mut report);
+    exports::check_version_script(&symbols, options, &mut report);
     report.checkpoint()?;
 
     let is_bitcode = |file: FileId| matches!(sources[objects[file].input], Source::Bitcode(_));
@@ -188,7 +190,7 @@ pub fn resolve_symbols(sources: &[Source<'_>], options: &Options) -> Result<Reso
             Definition::Symbol(file, at) => Definer::Bitcode(objects[file].input, at as usize - 1),
         },
         visibility: symbols.visibility(id),
-        is_visible: live::is_exported(&symbols, options, id),
+        is_visible: exports::is_exported(&symbols, options, id),
         is_wanted_outside: false,
     };
     let mut resolution = Resolution {

@@ -15,6 +15,8 @@ pub(super) enum Strength {
     Common,
     Strong,
     Lds,
+    /// A copy that only its own file sees, and that competes with no other.
+    Private,
 }
 
 /// A file's offer to define a name.
@@ -27,6 +29,7 @@ pub(super) struct Offer {
 pub(super) struct Definitions<'s, 'a> {
     pub(super) objects: &'s Objects<'a>,
     pub(super) table: Table,
+    pub(super) allows_duplicates: bool,
     pub(super) variables: IdVec<VariableId, Variable<'a>>,
     /// The largest alignment that any file gives each common symbol.
     pub(super) common_alignments: HashMap<GlobalId, u64>,
@@ -44,7 +47,8 @@ impl<'a> Definitions<'_, 'a> {
         report: &mut Report,
     ) -> GlobalId {
         let is_lds = offer.strength == Strength::Lds;
-        let id = if is_lds && variables::is_file_local(name) {
+        let id = if offer.strength == Strength::Private || is_lds && variables::is_file_local(name)
+        {
             self.table.add_private(name)
         } else {
             self.table.intern(name, offer.hash)
@@ -71,7 +75,7 @@ impl<'a> Definitions<'_, 'a> {
                 report.error(|| self.lds_clash(name, file, holder));
             }
             Definition::Symbol(holder, held) => match (self.strengths[id], offer.strength) {
-                (Strength::Strong, Strength::Strong) => {
+                (Strength::Strong, Strength::Strong) if !self.allows_duplicates => {
                     report.error(|| self.duplicate(name, holder, file));
                 }
                 (Strength::Common, Strength::Common)
@@ -88,11 +92,14 @@ impl<'a> Definitions<'_, 'a> {
     }
 
     fn duplicate(&self, name: &[u8], first: FileId, second: FileId) -> Diagnostic {
-        let (first, second) = (self.objects[first].name, self.objects[second].name);
-        let message = format!("{} is defined in both {first} and {second}", quoted(name));
-        Diagnostic::new(Cause::DuplicateSymbol, message)
-            .symbol(name)
-            .help("remove one definition, or make them `inline` or `static`")
+        let [first, second] = [first, second].map(|file| &self.objects[file]);
+        let help = match first.is_same_file(second) {
+            true => "the same file is given twice: leave one out",
+            false => "remove one definition, or make them `inline` or `static`",
+        };
+        let message =
+            format!("{} is defined in both {} and {}", quoted(name), first.name, second.name);
+        Diagnostic::new(Cause::DuplicateSymbol, message).symbol(name).help(help)
     }
 
     fn lds_clash(&self, name: &[u8], lds: FileId, other: FileId) -> Diagnostic {

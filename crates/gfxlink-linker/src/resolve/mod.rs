@@ -5,6 +5,7 @@
 
 pub mod bitcode;
 mod define;
+mod groups;
 pub(crate) mod select;
 mod slots;
 mod table;
@@ -17,6 +18,7 @@ use object::elf;
 
 use crate::ids::{FileId, GlobalId, Id, IdVec, VariableId};
 use crate::lists::Lists;
+use crate::options::Options;
 use crate::parallel;
 use crate::parse::symbols::{Place, Spot};
 use crate::parse::{Object, Objects};
@@ -170,16 +172,19 @@ impl Symbols<'_> {
 /// The symbols, and the sections that did not lose with a COMDAT group or a common symbol.
 pub(crate) fn resolve<'a>(
     objects: &Objects<'a>,
+    options: &Options,
     report: &mut Report,
 ) -> (Symbols<'a>, SectionFlags) {
-    let mut kept = first_groups(objects);
+    let groups::Choice { mut kept, private } = groups::choose(objects);
     let hasher = NameHasher::default();
-    let offers = objects.par_map(|file, object| offers(object, &kept[file], &hasher));
+    let offers =
+        objects.par_map(|file, object| offers(object, &kept[file], &private[file], &hasher));
     let capacity = offers.iter().map(|offers| offers.0.len()).sum();
     let name_bytes = offers.iter().map(|offers| offers.1.all_items().len()).sum();
     let mut definitions = Definitions {
         objects,
         table: Table::new(hasher.clone(), capacity, name_bytes),
+        allows_duplicates: options.allow_multiple_definition,
         variables: IdVec::default(),
         common_alignments: HashMap::new(),
         strengths: Vec::with_capacity(capacity).into(),
@@ -193,8 +198,10 @@ pub(crate) fn resolve<'a>(
         let accept = |(at, offer)| definitions.offer(file, offer, names.get(at), report);
         accepted.push(offers.iter().enumerate().map(accept));
     }
-    let Definitions { table, variables, common_alignments, .. } = definitions;
-    let visibilities = table.definitions.iter().map(|_| AtomicU8::new(0)).collect();
+    let Definitions { table, variables, common_alignments, strengths, .. } = definitions;
+    let is_private = |&strength| strength == Strength::Private;
+    let rank = |it| if is_private(it) { Visibility::Hidden } else { Visibility::Default } as u8;
+    let visibilities = strengths.iter().map(|strength| AtomicU8::new(rank(strength))).collect();
     let of_file = objects.par_map(|file, object| {
         bind(object, &table, offers[file].0.iter().zip(accepted.get(file.index())), &visibilities)
     });
@@ -216,27 +223,21 @@ pub(crate) fn resolve<'a>(
     (symbols, kept)
 }
 
-fn first_groups(objects: &Objects<'_>) -> SectionFlags {
-    let mut seen = HashSet::<&[u8]>::new();
-    let kept_sections = |object: &Object<'_>| -> Vec<bool> {
-        object.sections.iter().map(|section| section.role.is_copied()).collect()
-    };
-    let mut kept = objects.par_map(|_, object| kept_sections(object));
-    for (file, object) in objects.entries() {
-        for group in object.groups.iter().filter(|group| !seen.insert(group.signature)) {
-            group.members().for_each(|member| kept[file][member] = false);
-        }
-    }
-    kept
-}
-
 /// The offers, and a copy of their names, which spares the serial step the cache misses.
-fn offers(object: &Object<'_>, kept: &[bool], hasher: &NameHasher) -> (Vec<Offer>, Lists<u8>) {
+fn offers(
+    object: &Object<'_>,
+    kept: &[bool],
+    private: &[u32],
+    hasher: &NameHasher,
+) -> (Vec<Offer>, Lists<u8>) {
     let symbols = &object.symbols;
     let offer = |symbol| {
         let strength = match symbols.place(symbol) {
             Place::Undefined => return None,
             Place::Section(spot) if !kept[spot.section as usize] => return None,
+            Place::Section(spot) if private.binary_search(&spot.section).is_ok() => {
+                Strength::Private
+            }
             Place::Lds => Strength::Lds,
             _ if symbols.is_common(symbol) => Strength::Common,
             _ if symbols.is_weak(symbol) => Strength::Weak,
@@ -299,7 +300,7 @@ fn add_unbound<'a>(objects: &Objects<'a>, hasher: &NameHasher, symbols: &mut Sym
         let loaded = || sections.filter(|s| s.role.is_loaded()).map(|s| s.name).collect();
         section.starts_with(b".") || section_names.get_or_insert_with(loaded).contains(section)
     };
-    for (object, ids) in objects.iter().zip(symbols.of_file.iter_mut()) {
+    for ((file, object), ids) in objects.entries().zip(symbols.of_file.iter_mut()) {
         if !ids.contains(&UNBOUND) {
             continue;
         }
@@ -310,6 +311,9 @@ fn add_unbound<'a>(objects: &Objects<'a>, hasher: &NameHasher, symbols: &mut Sym
                 symbols.visibilities.push(AtomicU8::new(Visibility::Hidden as u8));
                 if Bound::named(name).is_some_and(|bound| exists(bound.section)) {
                     symbols.table.definitions[*id] = Definition::Bound;
+                } else if let Some(barrier) = Variable::undefined_barrier(file, name) {
+                    symbols.table.definitions[*id] =
+                        Definition::Lds(symbols.variables.add(barrier));
                 }
             }
         }

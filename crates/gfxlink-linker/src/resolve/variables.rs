@@ -28,6 +28,8 @@ pub(crate) struct Variable<'a> {
     pub(crate) file: FileId,
     pub(crate) size: u32,
     pub(crate) align: u32,
+    /// A barrier as LLVM 24 leaves it: an undefined symbol, whose value is to be its ID alone.
+    pub(crate) is_bare_id: bool,
 }
 
 pub(super) fn is_file_local(name: &[u8]) -> bool {
@@ -39,7 +41,13 @@ impl<'a> Variable<'a> {
     pub(super) fn of(file: FileId, object: &Object<'a>, symbol: u32) -> Self {
         let symbols = &object.symbols;
         let (size, align) = (symbols.size(symbol) as u32, symbols.alignment(symbol) as u32);
-        Self { name: symbols.name(symbol), file, size, align }
+        Self { name: symbols.name(symbol), file, size, align, is_bare_id: false }
+    }
+
+    /// The barrier that a name stands for although no file defines it.
+    pub(super) fn undefined_barrier(file: FileId, name: &'a [u8]) -> Option<Self> {
+        let barrier = Self { name, file, size: BARRIER_SIZE, align: 1, is_bare_id: true };
+        name.starts_with(BARRIER_PREFIX).then_some(barrier)
     }
 
     pub(super) fn merge(&mut self, other: &Self) {

@@ -42,6 +42,10 @@ pub(crate) enum FaultKind {
     /// A use entry names something that is not in LDS.
     NotLds,
     LdsInData,
+    /// This file leaves a barrier undefined, as LLVM 24 does, and another has it in LDS.
+    MixedBarrier,
+    /// Code adds to a barrier that has no size.
+    BarrierArray,
     /// No value of this relocation's field is right wherever the file is loaded.
     Unrepresentable(u8),
 }

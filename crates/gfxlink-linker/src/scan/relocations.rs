@@ -4,16 +4,22 @@ use gfxlink_abi::relocation::{Base, Part, Type};
 use gfxlink_abi::target::Processor;
 
 use super::{FaultKind, Referent, Scanner, Source};
-use crate::ids::NodeId;
+use crate::ids::{NodeId, VariableId};
 use crate::parse::relocation::Relocation;
-use crate::parse::symbols::Spot;
+use crate::parse::symbols::{Place, Spot};
 use crate::resolve::Resolved;
+use crate::resolve::variables::VariableKind;
 
 /// In code, an addend includes the distance from the result of `s_getpc` to the field, unless an
 /// instruction of its own adds that. The likeliest is first.
 pub(super) fn pc_distances(processor: Processor) -> &'static [i64] {
     // From gfx12 on, up to two more instructions stand between the two.
     if processor.generation() >= 12 { &[4, 8, 12, 0] } else { &[4, 0] }
+}
+
+/// Whether the word before a literal is `s_add_co_u32` or `s_add_co_i32`.
+fn is_scalar_add(word: u32) -> bool {
+    matches!(word >> 23, 0x100 | 0x102)
 }
 
 impl Scanner<'_, '_> {
@@ -142,6 +148,26 @@ impl Scanner<'_, '_> {
         }
     }
 
+    #[inline]
+    fn barrier_fault(
+        &self,
+        id: VariableId,
+        spot: Spot,
+        relocation: Relocation,
+    ) -> Option<FaultKind> {
+        if self.object.symbols.place(relocation.symbol) != Place::Undefined {
+            return None;
+        }
+        let variable = &self.program.symbols.variables[id];
+        if !variable.is_bare_id {
+            return (variable.kind() == VariableKind::Barrier).then_some(FaultKind::MixedBarrier);
+        }
+        let code = &self.object.section(spot.section).bytes[..spot.offset as usize];
+        let is_added =
+            code.last_chunk().is_some_and(|&word| is_scalar_add(u32::from_le_bytes(word)));
+        (is_added || relocation.addend != 0).then_some(FaultKind::BarrierArray)
+    }
+
     /// Notes what it takes to apply a relocation, or why that cannot be done.
     #[inline]
     fn check(&mut self, source: Source, spot: Spot, relocation: Relocation) {
@@ -165,7 +191,10 @@ impl Scanner<'_, '_> {
                 FaultKind::Undefined
             }
             (Referent::Lds(_), _) if matches!(source, Source::Data(_)) => FaultKind::LdsInData,
-            (Referent::Lds(_), Base::Absolute) => return,
+            (Referent::Lds(variable), Base::Absolute) => {
+                let Some(fault) = self.barrier_fault(variable, spot, relocation) else { return };
+                fault
+            }
             (Referent::Undefined | Referent::Absolute, Base::Absolute | Base::Got) => return,
             _ => unrepresentable,
         };

@@ -115,7 +115,8 @@ pub(crate) fn encode(
     head.count(analysis.roots.len());
     for (root, kernel) in analysis.roots.iter().zip(&analysis.kernels) {
         head.string(kernel.name.as_bytes());
-        let reserved = program.site(root).descriptor.get(gfxlink_abi::descriptor::Field::LDS_SIZE);
+        let reserved =
+            program.copy_of(root).descriptor.get(gfxlink_abi::descriptor::Field::LDS_SIZE);
         [root.node.0, root.is_finished.into(), reserved, kernel.lds]
             .into_iter()
             .for_each(|n| head.number(n));

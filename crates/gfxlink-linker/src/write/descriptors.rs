@@ -18,7 +18,7 @@ impl Descriptors {
             .filter(|&(kernel, root)| !root.is_finished || analysis.kernels[kernel].room > 0);
         let mut places: Vec<_> = roots
             .map(|(kernel, root)| {
-                ((root.file, analysis.program.site(root).descriptor_at.section), kernel)
+                ((root.file, analysis.program.copy_of(root).descriptor_at.section), kernel)
             })
             .collect();
         places.sort_unstable();
@@ -31,9 +31,9 @@ impl Descriptors {
             (program.platform.processor(), program.platform.code_object_version);
         let rest = &self.0[self.0.partition_point(|place| place.0 < section)..];
         for &(_, kernel) in rest.iter().take_while(|place| place.0 == section) {
-            let site = program.site(&roots[kernel]);
-            let patched = patched(site.descriptor, &kernels[kernel], processor, version);
-            bytes[site.descriptor_at.offset as usize..][..Descriptor::SIZE]
+            let copy = program.copy_of(&roots[kernel]);
+            let patched = patched(copy.descriptor, &kernels[kernel], processor, version);
+            bytes[copy.descriptor_at.offset as usize..][..Descriptor::SIZE]
                 .copy_from_slice(&patched.0);
         }
     }

@@ -42,7 +42,7 @@ impl Got {
                 }
             }
         }
-        got.slots = crate::parallel::map_trifles(&got.slots, |_, &(file, symbol, _)| {
+        got.slots = crate::parallel::map_small_items(&got.slots, |_, &(file, symbol, _)| {
             (
                 file,
                 symbol,

@@ -107,15 +107,22 @@ pub(super) fn section_table(layout: &Layout<'_>, first_global: u32) -> Vec<u8> {
             (_, Role::Constructors) => (elf::SHT_INIT_ARRAY, None, 0, 0),
             (_, Role::Destructors) => (elf::SHT_FINI_ARRAY, None, 0, 0),
             (_, Role::Zeroed) => (elf::SHT_NOBITS, None, 0, 0),
-            _ => (elf::SHT_PROGBITS, None, 0, 0),
+            _ => (elf::SHT_PROGBITS, None, 0, section.is_strings.into()),
         };
         let loaded = elf::SHF_ALLOC;
         let flags =
             [loaded, loaded | elf::SHF_EXECINSTR, loaded | elf::SHF_WRITE, elf::SectionFlags(0)];
+        let mut sh_flags = flags[section.segment()];
+        if section.is_strings {
+            sh_flags |= elf::SHF_MERGE | elf::SHF_STRINGS;
+        }
+        if section.is_compressed {
+            sh_flags |= elf::SHF_COMPRESSED;
+        }
         let header = SectionHeader {
             sh_name: name_at,
             sh_type,
-            sh_flags: flags[section.segment()],
+            sh_flags,
             sh_addr: section.address,
             sh_offset: section.offset,
             sh_size: section.size,

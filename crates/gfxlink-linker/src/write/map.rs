@@ -43,9 +43,10 @@ impl Image<'_, '_> {
                 let (input, address) =
                     (object.section(index), self.layout.placed[file][index as usize].address);
                 let name = format!("{}:({})", shown(object.name.as_bytes()), shown(input.name));
+                let merged = self.strings.bytes(file, index).map(|bytes| bytes.len() as u64);
                 row(
                     address,
-                    self.frames.size(file, index).unwrap_or(input.size),
+                    self.frames.size(file, index).or(merged).unwrap_or(input.size),
                     input.align,
                     1,
                     &name,

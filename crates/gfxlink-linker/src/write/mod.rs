@@ -4,6 +4,7 @@
 //! at a time, and hands the bytes to the caller while they are still in its cache.
 
 mod build_id;
+mod compress;
 mod contents;
 mod descriptors;
 mod dynamic;
@@ -14,6 +15,7 @@ mod note;
 mod packer;
 mod relocate;
 mod stream;
+mod strings;
 mod symbol_tables;
 mod symbols;
 mod values;
@@ -35,6 +37,7 @@ use dynamic::Got;
 use frames::TrimmedFrames;
 use note::Note;
 use stream::Outlet;
+use strings::MergedStrings;
 use symbols::{Scope, SymbolLists};
 use values::Values;
 
@@ -47,6 +50,7 @@ pub struct Image<'s, 'a> {
     analysis: &'s Analysis<'a>,
     layout: Layout<'a>,
     frames: &'s TrimmedFrames,
+    strings: MergedStrings,
     descriptors: Descriptors,
     got: Got,
     note: Note,
@@ -99,11 +103,15 @@ impl<'s, 'a> Image<'s, 'a> {
         ];
         let made: Vec<_> = made.into_iter().filter(|&(_, size)| size > 0).collect();
         let raised = raised_alignments(program);
+        let strings = MergedStrings::new(program);
         let shape = |file, index| {
             let section = program.objects[file].section(index);
             match section.role {
                 // Padding between two files' frames would read as the end of all frames.
                 Role::Frames => (frames.size(file, index).unwrap_or(section.size), 1),
+                Role::Unloaded if let Some(bytes) = strings.bytes(file, index) => {
+                    (bytes.len() as u64, 1)
+                }
                 _ => (section.size, *raised.get(&(file, index)).unwrap_or(&section.align)),
             }
         };
@@ -132,6 +140,7 @@ impl<'s, 'a> Image<'s, 'a> {
             analysis,
             layout,
             frames,
+            strings,
             descriptors,
             got,
             note,
@@ -140,16 +149,27 @@ impl<'s, 'a> Image<'s, 'a> {
             pieces,
             size: 0,
         };
-        image.list_pieces(hash, why);
+        let mut compressed = Vec::new();
+        if let Some(method) = options.compress_debug_sections {
+            compressed = report.gather(image.compress_debug_sections(method))?;
+            image.layout.shrink(&compressed);
+        }
+        image.list_pieces(hash, why, compressed);
         Ok(image)
     }
 
-    fn list_pieces(&mut self, mut hash: Vec<u8>, mut why: Vec<Vec<u8>>) {
+    fn list_pieces(
+        &mut self,
+        mut hash: Vec<u8>,
+        mut why: Vec<Vec<u8>>,
+        compressed: Vec<Option<Vec<u8>>>,
+    ) {
         let table_offset = self.layout.end.next_multiple_of(8);
         let header =
             headers::file_header(&self.analysis.program.platform, &self.layout, table_offset);
         debug_assert_eq!(header.len() as u64, HEADERS_SIZE);
         let mut pieces = vec![(0, Piece::Bytes(header))];
+        let mut compressed = compressed.into_iter().flatten();
         for section in &self.layout.sections {
             let mut offset = section.offset;
             let mut add = |size: u64, piece: Piece| {
@@ -158,6 +178,7 @@ impl<'s, 'a> Image<'s, 'a> {
             };
             let mut add_bytes = |bytes: Vec<u8>| add(bytes.len() as u64, Piece::Bytes(bytes));
             match section.made {
+                None if section.is_compressed => compressed.next().into_iter().for_each(add_bytes),
                 None => self.list_members(section, &mut pieces),
                 Some(Made::Note) => self.note.list(add),
                 Some(Made::BuildId) => {

@@ -27,7 +27,10 @@ pub(super) struct Note {
 
 impl Note {
     pub(super) fn new(analysis: &Analysis<'_>) -> Self {
-        let entry_sizes = parallel::map_trifles(&analysis.roots, |kernel, _| {
+        if analysis.program.platform.code_object_version == 2 {
+            return Self::of_version_2(analysis);
+        }
+        let entry_sizes = parallel::map_small_items(&analysis.roots, |kernel, _| {
             let Some(entry) = entry_of(analysis, kernel) else { return 0 };
             let mut size = 0;
             splice(analysis, kernel, entry, |bytes| size += bytes.len() as u64);
@@ -46,6 +49,14 @@ impl Note {
         before[SIZE_AT..][..4].copy_from_slice(&(size as u32).to_le_bytes());
         after.resize(after.len() + (size.next_multiple_of(4) - size) as usize, 0);
         Self { before, entry_sizes, after }
+    }
+
+    /// The inputs agree on the note of each type.
+    fn of_version_2(analysis: &Analysis<'_>) -> Self {
+        let (mut before, mut seen) = (Vec::new(), HashSet::new());
+        let notes = analysis.program.objects.iter().flat_map(|object| object.version_2_notes());
+        notes.filter(|note| seen.insert(note.kind)).for_each(|note| note.write(&mut before));
+        Self { before, entry_sizes: Vec::new(), after: Vec::new() }
     }
 
     pub(super) fn size(&self) -> u64 {
@@ -73,16 +84,19 @@ fn other_keys(analysis: &Analysis<'_>) -> (usize, Vec<u8>) {
         out.string(PRINTF_KEY).array(formats.len());
         formats.iter().fold(&mut out, |out, format| out.string(format));
     }
-    keys.insert(TARGET_KEY);
-    out.string(TARGET_KEY)
-        .string(target_name(program.platform.target, all().flat_map(|m| m.target)).as_bytes());
+    let version = program.platform.code_object_version;
+    if version >= 4 {
+        keys.insert(TARGET_KEY);
+        out.string(TARGET_KEY)
+            .string(target_name(program.platform.target, all().flat_map(|m| m.target)).as_bytes());
+    }
     for &(key, value) in all().flat_map(|metadata| &metadata.rest) {
         if keys.insert(key) {
             out.string(key).raw(value);
         }
     }
     if keys.insert(VERSION_KEY) {
-        let minor = if program.platform.code_object_version == 4 { 1 } else { 2 };
+        let minor = (version - 3).min(2).into();
         out.string(VERSION_KEY).array(2).number(1).number(minor);
     }
     (keys.len(), out.0.into_vec())
@@ -97,7 +111,7 @@ fn target_name<'a>(target: Target, stated: impl Iterator<Item = &'a [u8]>) -> St
 }
 
 fn entry_of<'s, 'a>(analysis: &'s Analysis<'a>, kernel: usize) -> Option<&'s KernelEntry<'a>> {
-    analysis.program.site(&analysis.roots[kernel]).entry(&analysis.program.objects)
+    analysis.program.copy_of(&analysis.roots[kernel]).entry(&analysis.program.objects)
 }
 
 pub(super) fn render_entry(analysis: &Analysis<'_>, kernel: usize, out: &mut Vec<u8>) {

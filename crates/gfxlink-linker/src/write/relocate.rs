@@ -28,6 +28,11 @@ impl Image<'_, '_> {
     ) -> Result<(), Box<Diagnostic>> {
         let object = &self.analysis.program.objects[file];
         let (section, start) = (object.section(index), out.len());
+        let is_unloaded = section.role == Role::Unloaded;
+        if is_unloaded && let Some(strings) = self.strings.bytes(file, index) {
+            out.extend_from_slice(strings);
+            return Ok(());
+        }
         let trimmed = self.frames.of(file, index);
         fetch_pages(&section.bytes);
         match trimmed {
@@ -55,6 +60,7 @@ impl Image<'_, '_> {
                 Role::Frames if let Place::Section(own) = object.symbols.place(symbol) => {
                     value(&self.layout, Resolved::In(file, own))
                 }
+                _ if is_unloaded && let Some(value) = self.string_value(file, relocation) => value,
                 _ => match fetched.get(symbol.wrapping_sub(object.symbols.first_global) as usize) {
                     None | Some(&UNUSUAL) => self.value(file, symbol),
                     Some(&number) => Value::Number(number.into()),
@@ -84,11 +90,28 @@ impl Image<'_, '_> {
         Ok(())
     }
 
+    /// What a symbol in merged strings is worth, for this relocation alone.
+    #[inline]
+    fn string_value(&self, file: FileId, relocation: Relocation) -> Option<Value> {
+        let program = &self.analysis.program;
+        let Resolved::In(owner, spot) = program.resolve(file, relocation.symbol) else {
+            return None;
+        };
+        if !program.objects[owner].section(spot.section).has_mergeable_strings() {
+            return None;
+        }
+        // With a section's symbol, it is the addend that names the string.
+        let kind = program.objects[file].symbols.get(relocation.symbol).st_type();
+        let distance = if kind == object::elf::STT_SECTION { relocation.addend } else { 0 };
+        let (holder, spot) = self.strings.moved(owner, spot.plus(distance))?;
+        self.layout.address(holder, spot.plus(distance.wrapping_neg())).map(Value::Number)
+    }
+
     fn lds_value(&self, file: FileId, spot: Spot, variable: VariableId) -> u64 {
         let Analysis { program, placement, .. } = self.analysis;
         let functions = &program.functions.of_file[file];
         let user = || functions.node(functions.owner(functions.containing(spot)));
-        placement.value(variable, program.symbols.variables[variable].kind(), user).into()
+        placement.value(variable, &program.symbols.variables[variable], user).into()
     }
 
     #[cold]

@@ -5,8 +5,8 @@
 use object::{LittleEndian as LE, elf};
 
 use super::Piece;
+use crate::exports::is_exported;
 use crate::ids::{FileId, IdVec};
-use crate::live::is_exported;
 use crate::options::{Options, Strip};
 use crate::parse::symbols::{Place, Symbol, SymbolTable};
 use crate::prefetch::fetch;
@@ -74,8 +74,7 @@ impl SymbolLists {
         // Undefined names are entered last.
         let table = &program.symbols.table;
         let globals = table.definitions.entries().rev();
-        let unbound =
-            globals.take_while(|g| matches!(g.1, Definition::Missing | Definition::Bound));
+        let unbound = globals.take_while(|g| !matches!(g.1, Definition::Symbol(..)));
         let bounds = unbound.filter(|g| *g.1 == Definition::Bound && options.strip < Strip::All);
         Self { of_file, bounds: bounds.map(|(id, _)| [table.name(id), b"\0"].concat()).collect() }
     }
@@ -156,7 +155,7 @@ pub(super) fn choose(program: &Program<'_>, options: &Options, file: FileId) -> 
     object.fetch();
     fetch(program.symbols.globals_of(file));
     let mut descriptors: Vec<_> =
-        program.sites[file].iter().map(|s| (s.symbol, s.survives)).collect();
+        program.kernel_copies[file].iter().map(|s| (s.symbol, s.survives)).collect();
     descriptors.sort_unstable();
     let mut descriptors = descriptors.into_iter().peekable();
     for symbol in object.symbols.defined().filter(|&symbol| symbol > 0) {
@@ -183,7 +182,11 @@ pub(super) fn choose(program: &Program<'_>, options: &Options, file: FileId) -> 
         {
             lists.hashes.push(elf::hash(name));
             Scope::Global
-        } else if options.strip == Strip::All || name.is_empty() || name.starts_with(b".L") {
+        } else if options.strip == Strip::All
+            || options.discard_local_symbols && global.is_none()
+            || name.is_empty()
+            || name.starts_with(b".L")
+        {
             continue;
         } else {
             Scope::Local

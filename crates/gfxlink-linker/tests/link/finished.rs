@@ -83,16 +83,57 @@ fn a_call_out_of_it_is_refused() {
     assert_says(&refusal(&[assembly], Cause::MissingRecord), &["`k` in 0.o has no record"]);
 }
 
+/// The address that the first reference in a function's code computes.
+fn first_reference(file: &Loaded, function: &str) -> u64 {
+    file.computed(file.address(function))
+}
+
 #[test]
-fn its_call_to_another_files_copy_of_an_inline_function_is_refused() {
-    let file = |name| {
-        object([Function::kernel(name).calls("f"), Function::new("f").linkage(Linkage::Inline)])
-            .finished()
-    };
+fn it_keeps_its_own_copy_of_an_inline_function() {
+    let inline = |name| Function::new(name).linkage(Linkage::Inline);
+    let file =
+        |name| object([Function::kernel(name).calls("f"), inline("f").calls("g"), inline("g")]);
+    let linked = link(&[file("a").finished(), file("b").finished()]);
+    let loaded = Loaded::new(&linked.bytes);
+    let [mut f, mut g] = ["f", "g"].map(|name| loaded.addresses(name));
+    f.sort_unstable();
+    g.sort_unstable();
+    assert_eq!(["a", "b"].map(|kernel| first_reference(&loaded, kernel)), f[..]);
+    assert_eq!([f[0], f[1]].map(|copy| loaded.computed(copy)), g[..]);
+    assert_eq!(loaded.exports(), ["a", "a.kd", "b", "b.kd", "f", "g"]);
+
+    // A kernel with a record calls the copy that has one, wherever that stands.
+    let recorded = || object([Function::kernel("new").calls("f"), inline("f").vgprs(90)]);
+    for objects in [[file("old").finished(), recorded()], [recorded(), file("old").finished()]] {
+        let linked = link(&objects);
+        let loaded = Loaded::new(&linked.bytes);
+        assert_ne!(first_reference(&loaded, "old"), first_reference(&loaded, "new"));
+        assert_eq!(["old", "new"].map(|kernel| loaded.figure(kernel, ".vgpr_count")), [4, 90]);
+    }
+}
+
+#[test]
+fn a_kernel_that_two_such_files_have_is_linked_once() {
+    let file = || object([Function::kernel("k").linkage(Linkage::Inline)]).finished();
+    assert_eq!(link(&[file(), file()]).kernels.len(), 1);
+}
+
+#[test]
+fn its_call_to_a_function_that_another_file_overrides_is_refused() {
+    let weak =
+        object([Function::kernel("k").calls("f"), Function::new("f").linkage(Linkage::Weak)]);
     assert_says(
-        &refusal(&[file("a"), file("b")], Cause::MissingRecord),
-        &["`b` in 1.o", "`f` in 0.o, which replaces its own copy"],
+        &refusal(&[weak.finished(), object([Function::new("f")])], Cause::MissingRecord),
+        &["`k` in 0.o", "`f` in 1.o, which replaces its own copy"],
     );
+}
+
+#[test]
+fn version_3_links_as_it_is() {
+    let linked = link(&[ordinary().version(3)]);
+    let loaded = Loaded::new(&linked.bytes);
+    assert_eq!((linked.bytes[8], loaded.figure("old", ".vgpr_count")), (1, 40));
+    assert!(loaded.metadata()["amdhsa.target"].is_nil());
 }
 
 #[test]

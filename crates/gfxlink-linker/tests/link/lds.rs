@@ -255,3 +255,21 @@ fn the_number_of_shared_variables_has_a_limit() {
         object([Function::kernel("a").calls("f").calls("g"), Function::new("g").calls("f")]);
     assert_eq!(sizes(&link(&[library, alone])), [32769]);
 }
+
+#[test]
+fn a_barrier_that_no_file_defines_is_a_bare_id() {
+    let [own, both] = ["__amdgpu_named_barrier.own.1f", "__amdgpu_named_barrier.both"];
+    let kernel = || object_for("gfx1250", [Function::kernel("k").uses(own).uses(both).calls("f")]);
+    let callee = || object_for("gfx1250", [Function::new("f").uses(both)]);
+    let linked = link(&[kernel(), callee()]);
+    let file = Loaded::new(&linked.bytes);
+    let [own_id, both_id] = [4, 12].map(|at| file.word(file.address("k") + at));
+    assert_eq!((own_id.min(both_id), own_id.max(both_id)), (1, 2));
+    assert_eq!(file.word(file.address("f") + 4), both_id);
+    assert_eq!(file.descriptor("k", 44, 14..17), 1);
+
+    let mixed = refusal(&[kernel(), callee().lds(both, 16, 4)], Cause::Barriers);
+    assert_says(&mixed, &["`k` in 0.o", "same compiler"]);
+    let indexed = object_for("gfx1250", [Function::kernel("k").relocation(both, 1, 2)]);
+    assert_says(&refusal(&[indexed], Cause::Barriers), &["array of barriers"]);
+}

@@ -2,6 +2,7 @@
 //! follow from the rules in `docs/linking.md`, by hand or by a naive search beside the test.
 
 mod damage;
+mod debug_sections;
 mod finished;
 mod lds;
 mod lds_optimum;

@@ -134,7 +134,8 @@ fn targets_must_agree() {
         &refusal_with(&[any().xnack(true)], &asked, Cause::TargetMismatch),
         &["the link for gfx90a:xnack-"],
     );
-    assert_says(&refusal(&[any().version(3)], Cause::BadInput), &["version 3"]);
+    let early = any().version(3).with(Function::kernel("k"));
+    assert_says(&refusal(&[early], Cause::BadInput), &["version 3", "records"]);
 }
 
 #[test]
@@ -163,4 +164,24 @@ fn a_name_cannot_forge_a_line() {
         error.lines().all(|line| !line.starts_with("error") && !line.starts_with('y')),
         "{error}"
     );
+}
+
+#[test]
+fn shared_vgprs_count_against_the_256() {
+    let kernel =
+        || Function::kernel("k").wave_size(64).workgroup(64).descriptor_bits(44, 15).calls("f");
+    let program = |vgprs| [object_for("gfx1030", [kernel(), Function::new("f").vgprs(vgprs)])];
+    assert_eq!(link(&program(136)).kernels[0].vgprs, 136);
+    assert_says(
+        &refusal(&program(137), Cause::RegisterLimit),
+        &["137 VGPRs and 120 shared", "`f`"],
+    );
+}
+
+#[test]
+fn a_missing_function_of_the_device_libraries_says_so() {
+    for name in ["__ocml_sin_f32", "__ockl_get_local_id"] {
+        let caller = object([Function::kernel("k").calls(name)]);
+        assert_says(&refusal(&[caller], Cause::UndefinedSymbol), &[name, "device libraries"]);
+    }
 }

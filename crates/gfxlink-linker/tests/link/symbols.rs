@@ -207,3 +207,20 @@ fn garbage_collection_keeps_what_roots_lead_to() {
     assert_eq!(names.map(|name| loaded.addresses(name).len()), [1, 1, 1, 1, 1, 0]);
     assert_eq!(linked.kernels[0].vgprs, 4);
 }
+
+#[test]
+fn on_request_the_first_of_two_strong_definitions_wins() {
+    let callee = |vgprs| object([Function::new("f").vgprs(vgprs)]);
+    let objects = [object([Function::kernel("k").calls("f")]), callee(30), callee(60)];
+    let linked = link_with(&objects, &options(|o| o.allow_multiple_definition = true));
+    assert_eq!(linked.kernels[0].vgprs, 30);
+}
+
+#[test]
+fn local_symbols_can_be_discarded() {
+    let functions = [("local", Linkage::Local), ("hidden", Linkage::Hidden)];
+    let objects = [object(functions.map(|(name, linkage)| Function::new(name).linkage(linkage)))];
+    let linked = link_with(&objects, &options(|o| o.discard_local_symbols = true));
+    let file = Loaded::new(&linked.bytes);
+    assert_eq!(functions.map(|(name, _)| file.addresses(name).len()), [0, 1]);
+}

@@ -1,11 +1,11 @@
 //! Version scripts.
 
-use gfxlink_linker::VersionScript;
+use gfxlink_linker::{Cause, Severity, UndefinedVersion, VersionScript};
 use gfxlink_testkit::linked::Loaded;
 use gfxlink_testkit::mutations;
 use gfxlink_testkit::objects::{Data, Function};
 
-use crate::{link_with, object, options};
+use crate::{assert_says, link_with, object, only, options, refusal_with};
 
 const SCRIPT: &str = "# Exports.\nV1 {\n  global:\n    keep; pre_*; \"lit*\";\n    extern \"C++\" { ns::*; \"f(int)\" };\n  \
                       local: /* the rest */\n    pre_not; *;\n} V0;\n";
@@ -24,7 +24,7 @@ fn exact_names_beat_patterns_however_the_script_is_saved() {
     for text in [
         SCRIPT.into(),
         SCRIPT.replace('\n', "\r\n"),
-        format!("\u{feff}{}", SCRIPT.replace("  ", "\t").trim_end()),
+        SCRIPT.replace("  ", "\t").trim_end().into(),
         crowded,
     ] {
         let exported = names.map(|name| script(&text).exports(name.as_bytes()));
@@ -63,4 +63,41 @@ fn damaged_scripts_are_read_or_refused() {
     let readable =
         mutations(SCRIPT.as_bytes(), 1).take(3000).filter(|bytes| read(bytes.clone())).count();
     assert!((1..3000).contains(&readable));
+}
+
+#[test]
+fn slips_are_read_as_meant_or_refused() {
+    assert!(!script("# comment\r{ local: *; };").exports(b"a"));
+    let error = VersionScript::default().add("{\r extern \"c++\" { f; };\r};").unwrap_err();
+    assert_says(&error.to_string(), &["line 2", "\"C++\""]);
+}
+
+/// As `ld.lld` decides.
+#[test]
+fn the_first_name_and_the_last_pattern_decide_among_versions() {
+    let script = script("V1 { global: a*; local: x; }; V2 { global: x; local: ab*; };");
+    assert_eq!(
+        ["ac", "abc", "x"].map(|name| script.exports(name.as_bytes())),
+        [true, false, false]
+    );
+}
+
+#[test]
+fn a_name_that_nothing_defines_is_reported() {
+    let objects = [object([Function::new("_Z1fi"), Function::new("g")])];
+    let with = |text: &str, level| {
+        options(|o| (o.version_script, o.undefined_version) = (Some(script(text)), level))
+    };
+    let sound = "{ g; extern \"C++\" { \"f(int)\"; }; nothing*; local: absent; *; };";
+    let report = link_with(&objects, &with(sound, UndefinedVersion::Refuse)).report;
+    assert!(report.diagnostics().is_empty());
+    for (old, new) in [("g;", "gg;"), ("f(int)", "f(long)")] {
+        let (slip, name) = (sound.replacen(old, new, 1), new.trim_end_matches(';'));
+        let refused = with(&slip, UndefinedVersion::Refuse);
+        assert_says(&refusal_with(&objects, &refused, Cause::UndefinedSymbol), &[name]);
+        let warned = link_with(&objects, &with(&slip, UndefinedVersion::Warn)).report;
+        assert_says(&only(&warned, Severity::Warning, Cause::UndefinedSymbol), &[name]);
+        let allowed = link_with(&objects, &with(&slip, UndefinedVersion::Allow)).report;
+        assert!(allowed.diagnostics().is_empty());
+    }
 }

@@ -19,7 +19,7 @@ use crate::resolve::{Definition, Resolved, SectionFlags, Symbols};
 const DESCRIPTOR_SUFFIX: &[u8] = gfxlink_abi::code_object::DESCRIPTOR_SUFFIX.as_bytes();
 
 /// One file's copy of a kernel.
-pub(crate) struct Site {
+pub(crate) struct KernelCopy {
     pub(crate) file: FileId,
     /// The descriptor's symbol.
     pub(crate) symbol: u32,
@@ -32,10 +32,10 @@ pub(crate) struct Site {
     pub(crate) survives: bool,
 }
 
-/// Each file's sites, in the order of their descriptors.
-pub(crate) type Sites = IdVec<FileId, Vec<Site>>;
+/// Each file's copies, in the order of their descriptors.
+pub(crate) type KernelCopies = IdVec<FileId, Vec<KernelCopy>>;
 
-impl Site {
+impl KernelCopy {
     pub(crate) fn entry<'s, 'a>(&self, objects: &'s Objects<'a>) -> Option<&'s KernelEntry<'a>> {
         self.entry.map(|index| &objects[self.file].metadata.kernels[index as usize])
     }
@@ -59,13 +59,13 @@ pub(crate) fn find(
     symbols: &Symbols<'_>,
     kept: &SectionFlags,
     report: &mut Report,
-) -> Result<Sites, Report> {
+) -> Result<KernelCopies, Report> {
     let found = objects.par_map(|file, _| {
-        Finder { objects, symbols, file, kept: &kept[file], relocations: HashMap::new() }.sites()
+        Finder { objects, symbols, file, kept: &kept[file], relocations: HashMap::new() }.copies()
     });
-    let sites: Sites = report.gather(found)?.into();
-    check_local_names(objects, symbols, &sites, report);
-    Ok(sites)
+    let copies: KernelCopies = report.gather(found)?.into();
+    check_local_names(objects, symbols, &copies, report);
+    Ok(copies)
 }
 
 struct Finder<'s, 'a> {
@@ -77,7 +77,7 @@ struct Finder<'s, 'a> {
 }
 
 impl Finder<'_, '_> {
-    fn sites(mut self) -> Result<Vec<Site>, Box<Diagnostic>> {
+    fn copies(mut self) -> Result<Vec<KernelCopy>, Box<Diagnostic>> {
         let object = &self.objects[self.file];
         object.fetch();
         fetch_each(object.metadata.kernels.iter().map(|entry| entry.symbol.first().copied()));
@@ -88,13 +88,13 @@ impl Finder<'_, '_> {
                 return Err(object.damaged(format!("the metadata note lists {name} twice")));
             }
         }
-        let mut sites = Vec::with_capacity(listed.len());
+        let mut copies = Vec::with_capacity(listed.len());
         for symbol in object.symbols.defined() {
             let Some(at) = data_symbol(object, symbol) else { continue };
             let name = object.symbols.name(symbol);
             let entry = listed.remove(name);
             if entry.is_some() || name.ends_with(DESCRIPTOR_SUFFIX) && is_sized(object, symbol) {
-                sites.push(self.site(symbol, at, entry).map_err(|damage| {
+                copies.push(self.copy(symbol, at, entry).map_err(|damage| {
                     object.damaged(format!("the kernel descriptor {}: {damage}", quoted(name)))
                 })?);
             }
@@ -104,20 +104,20 @@ impl Finder<'_, '_> {
                 format!("the metadata note lists {}, which is no descriptor", quoted(name));
             return Err(object.damaged(message));
         }
-        sites.sort_by_key(|site| site.descriptor_at);
-        let overlap = |pair: &&[Site]| {
+        copies.sort_by_key(|copy| copy.descriptor_at);
+        let overlap = |pair: &&[KernelCopy]| {
             pair[0].descriptor_at.plus(Descriptor::SIZE as i64) > pair[1].descriptor_at
         };
-        match sites.windows(2).find(overlap) {
+        match copies.windows(2).find(overlap) {
             Some(pair) => Err(object.damaged(format!(
                 "the kernel descriptor {} overlaps another",
                 quoted(object.symbols.name(pair[1].symbol))
             ))),
-            None => Ok(sites),
+            None => Ok(copies),
         }
     }
 
-    fn site(&mut self, symbol: u32, at: Spot, entry: Option<u32>) -> Result<Site, Damage> {
+    fn copy(&mut self, symbol: u32, at: Spot, entry: Option<u32>) -> Result<KernelCopy, Damage> {
         let (file, object) = (self.file, &self.objects[self.file]);
         let section = object.section(at.section);
         let bytes = section.bytes.get(at.offset as usize..).unwrap_or_default();
@@ -162,7 +162,7 @@ impl Finder<'_, '_> {
                         give the kernel the same linkage in every file"
                 .into());
         }
-        Ok(Site { file, symbol, descriptor_at: at, descriptor, code, entry, survives })
+        Ok(KernelCopy { file, symbol, descriptor_at: at, descriptor, code, entry, survives })
     }
 }
 
@@ -185,23 +185,23 @@ fn is_sized(object: &Object<'_>, symbol: u32) -> bool {
 fn check_local_names(
     objects: &Objects<'_>,
     symbols: &Symbols<'_>,
-    sites: &Sites,
+    copies: &KernelCopies,
     report: &mut Report,
 ) {
     let mut promoted = HashMap::new();
-    for site in sites.iter().flatten().filter(|site| site.survives) {
-        let object = &objects[site.file];
-        if site.symbol >= object.symbols.first_global {
+    for copy in copies.iter().flatten().filter(|copy| copy.survives) {
+        let object = &objects[copy.file];
+        if copy.symbol >= object.symbols.first_global {
             continue;
         }
-        let name = object.symbols.name(site.symbol);
+        let name = object.symbols.name(copy.symbol);
         let global = symbols.table.find(name).map(|id| symbols.table.definitions[id]);
         let other = match global {
             Some(Definition::Symbol(file, _)) => Some(file),
-            _ => promoted.insert(name, site.file),
+            _ => promoted.insert(name, copy.file),
         };
         if let Some(other) = other {
-            let (kernel, other) = (site.name(objects), objects[other].name);
+            let (kernel, other) = (copy.name(objects), objects[other].name);
             let message =
                 format!("{other} and {} both have a kernel named {}", object.name, quoted(kernel));
             report.error(|| {
