@@ -2,11 +2,18 @@
 
 use std::borrow::Cow;
 
-/// The text without a byte-order mark, with LF line ends, and with a last one.
+/// The text in UTF-8, or in UTF-16 with a byte-order mark, and whether a part of it was neither.
+pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    // Converting a file that has a mark can leave it with two.
+    (text.strip_prefix('\u{feff}').map(|rest| rest.to_owned().into()).unwrap_or(text), is_damaged)
+}
+
+/// The text with LF line ends, and with a last one.
 ///
 /// Line and column numbers stay the same. The offsets of problems refer to the result.
 pub fn normalize(text: &str) -> Cow<'_, str> {
-    let mut text = Cow::Borrowed(text.trim_start_matches('\u{feff}'));
+    let mut text = Cow::Borrowed(text);
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }

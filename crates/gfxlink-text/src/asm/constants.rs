@@ -43,7 +43,8 @@ impl Constants {
     pub(super) fn evaluate(&self, cursor: &mut Cursor) -> Result<Option<i64>, Problem> {
         let mut lookup = |name: &str| {
             // Instructions raise counters such as `.amdgcn.next_free_vgpr`.
-            let is_steady = !self.is_unsteady && !self.is_nested() && !name.starts_with(".amdgcn.");
+            let is_counter = name.starts_with(".amdgcn.") || name.starts_with(".kernel.");
+            let is_steady = !self.is_unsteady && !self.is_nested() && !is_counter;
             self.values.get(name).filter(|_| is_steady).copied().map(Term::number)
         };
         Ok(expression::evaluate(cursor, &mut lookup)?.and_then(Term::absolute))

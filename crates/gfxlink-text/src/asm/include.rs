@@ -7,6 +7,9 @@ use super::constants::Constants;
 use super::cursor::Cursor;
 use super::directive::{Kind, NAMES};
 
+/// For the files that are left to the assembler, which allows 20 levels of macros.
+const MOST_LEVELS: usize = 16;
+
 /// An `.include` that means the same as the text of its file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -15,6 +18,8 @@ pub struct Include {
     pub span: Range<usize>,
     /// The file's name.
     pub name: String,
+    /// Whether it stands in a condition.
+    pub is_conditional: bool,
 }
 
 /// The `.include` lines outside macros and repetitions, in order.
@@ -35,14 +40,27 @@ pub fn find_includes(text: &str) -> Vec<Include> {
         let name = is_include.then(|| String::from_utf8(cursor.string("").ok()?).ok());
         let name = name.flatten().filter(|_| cursor.at_line_end());
         cursor.finish_line();
-        includes.extend(name.map(|name| Include { span: start..cursor.at, name }));
+        let is_conditional = constants.is_nested();
+        includes.extend(name.map(|name| Include { span: start..cursor.at, name, is_conditional }));
     }
     includes
 }
 
+/// The names in every `.include` and `.incbin`, those in macros and conditions too.
+pub fn files_named(text: &str) -> Vec<String> {
+    let name = |line: &str| {
+        let mut cursor = Cursor::new(line, 0);
+        cursor.skip_labels();
+        let word = cursor.word();
+        let reads = [".include", ".incbin"].iter().any(|name| word.eq_ignore_ascii_case(name));
+        String::from_utf8(reads.then(|| cursor.string("").ok())??).ok()
+    };
+    text.lines().filter_map(name).collect()
+}
+
 /// Macros that make the assembler refuse the directives that reach it without gfxlink's knowledge.
 /// It would encode some of them, into sections that gfxlink then adds to or labels wrongly.
-pub(super) fn guards() -> String {
+pub(super) fn guards(has_includes: bool) -> String {
     let guard = |name: &str, message: &str| {
         format!(".macro {name} operands:vararg\n.error \"{name} {message}\"\n.endm\n")
     };
@@ -53,5 +71,26 @@ pub(super) fn guards() -> String {
     let early =
         "would cut off the sections that gfxlink adds: use it outside macros and conditions";
     let ends = [".end", ".END"].map(|name| guard(name, early));
-    own.map(|(name, _)| guard(name, unseen)).chain(ends).collect()
+    own.map(|(name, _)| guard(name, unseen))
+        .chain(ends)
+        .chain(has_includes.then(cycle_guard))
+        .collect()
+}
+
+/// LLVM follows a cycle of `.include` until memory runs out. This macro counts the levels; the
+/// directive's name in capitals is no macro's.
+fn cycle_guard() -> String {
+    format!(
+        ".set .Lgfxlink_depth, 0\n\
+         .macro .include name\n\
+         .if .Lgfxlink_depth == {MOST_LEVELS}\n\
+         .error \"\\name is included {MOST_LEVELS} levels deep: does it include itself?\"\n\
+         .set .Lgfxlink_depth, 1 << 30\n\
+         .elseif .Lgfxlink_depth < {MOST_LEVELS}\n\
+         .set .Lgfxlink_depth, .Lgfxlink_depth + 1\n\
+         .INCLUDE \"\\name\"\n\
+         .set .Lgfxlink_depth, .Lgfxlink_depth - 1\n\
+         .endif\n\
+         .endm\n"
+    )
 }

@@ -1,5 +1,7 @@
 //! A parsed file, and its passes through the built-in assembler or an outside one.
 
+use std::collections::HashSet;
+
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::metadata::Machine;
 use gfxlink_abi::problem::Problem;
@@ -15,6 +17,7 @@ use super::{Assembler, Options, Settings, include, native};
 pub(super) struct Job<'a> {
     pub(super) file: File,
     pub(super) platform: Platform,
+    options: Options,
     assembler: Option<&'a dyn Assembler>,
 }
 
@@ -25,22 +28,52 @@ impl<'a> Job<'a> {
         assembler: Option<&'a dyn Assembler>,
     ) -> Result<Self, Vec<Problem>> {
         let file = parse::parse(text)?;
-        let platform = Platform::of(&file, options).map_err(|problem| vec![problem])?;
-        Ok(Self { file, platform, assembler })
+        let platform = Platform::of(&file, options, |_| true).map_err(|problem| vec![problem])?;
+        Ok(Self { file, platform, options: *options, assembler })
     }
 
     /// Unless the runs of the directives are known, a trial assembly finds them.
-    pub(super) fn understand(&self, known: Option<Vec<Run>>) -> Result<Unit, Vec<Problem>> {
-        let runs = match known {
-            Some(runs) => runs,
-            None => {
-                // The real assembly repeats any warning.
-                let object =
-                    self.run(&probe::lower(&self.file, &self.platform), &mut Vec::new())?;
-                probe::read(&self.file, &object).map_err(|problem| vec![problem])?
-            }
-        };
+    pub(super) fn understand(&mut self, known: Option<Vec<Run>>) -> Result<Unit, Vec<Problem>> {
+        let runs = known.map_or_else(|| self.find_runs(), Ok)?;
         Unit::new(&self.file, &runs, &self.platform)
+    }
+
+    /// A source for two generations has the directives of one in a branch that is not taken. So the
+    /// first trial takes it that all directives run, and a second corrects that if need be.
+    fn find_runs(&mut self) -> Result<Vec<Run>, Vec<Problem>> {
+        let first = self.trial();
+        let assumed = self.platform;
+        self.platform = match &first {
+            Ok(runs) => self.platform_with(runs)?,
+            Err(_) => self.platform_with(&[])?,
+        };
+        if self.platform == assumed {
+            return first;
+        }
+        match (first, self.trial()) {
+            (_, Ok(runs)) if self.platform_with(&runs)? == self.platform => Ok(runs),
+            (Err(problems), Ok(_)) => Err(problems),
+            (Err(problems), Err(_)) if self.file.first_descriptor.is_none() => Err(problems),
+            (_, Err(problems)) => Err(problems),
+            (Ok(_), Ok(_)) => {
+                let message = "the directives that run depend on the code object version: \
+                               give one with --code-object-version";
+                Err(vec![Problem::error(0, message)])
+            }
+        }
+    }
+
+    fn trial(&self) -> Result<Vec<Run>, Vec<Problem>> {
+        // The real assembly repeats any warning.
+        let object = self.run(&probe::lower(&self.file, &self.platform), &mut Vec::new())?;
+        probe::read(&self.file, &object).map_err(|problem| vec![problem])
+    }
+
+    /// The platform if, of the directives in macros and conditions, only these run.
+    fn platform_with(&self, runs: &[Run]) -> Result<Platform, Vec<Problem>> {
+        let ran: HashSet<_> = runs.iter().map(|run| run.index).collect();
+        let runs = |index: usize| !self.file.directives[index].is_nested || ran.contains(&index);
+        Platform::of(&self.file, &self.options, runs).map_err(|problem| vec![problem])
     }
 
     /// Only an assembler knows what `.amdhsa_kernel` blocks come to.
@@ -88,7 +121,7 @@ impl<'a> Job<'a> {
         }
         let Platform { version, wave_size, .. } = self.platform;
         let settings = Settings { target, version: version.max(4), wave_size };
-        let guards = include::guards();
+        let guards = include::guards(self.file.has_includes);
         let outcome = assembler.assemble(&format!("{guards}{}", lowered.text), &settings);
         let problems = outcome.problems.into_iter().map(|mut problem| {
             problem.at = problem.at.saturating_sub(guards.len());

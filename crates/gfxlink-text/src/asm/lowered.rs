@@ -4,16 +4,10 @@ use std::ops::Range;
 
 use gfxlink_abi::problem::Problem;
 
-use super::directive::Directive;
+use super::directive::{Directive, Kind};
+use super::legacy;
 use super::parse::File;
 use super::platform::Platform;
-
-/// Instructions of gfx8 that LLVM 6 renamed. Each new name has `u` for the `i`.
-const RENAMED_ON_GFX8: [&str; 3] = ["v_add_i32", "v_sub_i32", "v_subrev_i32"];
-
-/// Sun's section flags, which LLVM printed up to release 16.
-const SUN_FLAGS: [(&str, char); 4] =
-    [("#alloc", 'a'), ("#write", 'w'), ("#execinstr", 'x'), ("#exclude", 'e')];
 
 #[derive(Default)]
 pub(super) struct Lowered {
@@ -36,9 +30,16 @@ impl Lowered {
         mut replace: impl FnMut(&mut Self, usize, &Directive),
     ) -> Self {
         let (mut lowered, mut at) = (Self::default(), 0);
+        if let Some(symbols) = legacy::predefined_symbols(&file.code, platform) {
+            lowered.emit(0, &symbols);
+        }
+        let reset = legacy::counter_reset(&file.code, platform);
         for (index, directive) in file.directives.iter().enumerate() {
             lowered.modernise(file, at..directive.span.start, platform);
             replace(&mut lowered, index, directive);
+            if let Some(reset) = reset.as_ref().filter(|_| directive.kind == Kind::HsaKernel) {
+                lowered.emit(directive.span.start, reset);
+            }
             at = directive.span.end;
         }
         lowered.modernise(file, at..file.code.len(), platform);
@@ -60,27 +61,11 @@ impl Lowered {
 
     /// Copies the user's own lines, in the spelling of today's LLVM.
     pub(super) fn modernise(&mut self, file: &File, span: Range<usize>, platform: &Platform) {
-        let is_gfx8 = platform.target.is_some_and(|target| target.processor.generation() == 8);
         let mut origin = span.start;
         for line in file.code[span].split_inclusive('\n') {
             self.pieces.push(Piece { start: self.text.len(), origin, is_copy: true });
             origin += line.len();
-            let sun_style = line.trim_start().starts_with(".section").then(|| line.split_once('#'));
-            match sun_style.flatten() {
-                Some((name, _)) if name.trim_end().ends_with(',') => {
-                    let flags = SUN_FLAGS.iter().filter(|(word, _)| line.contains(word));
-                    let flags: String = flags.map(|(_, letter)| letter).collect();
-                    self.text.push_str(&format!("{name}\"{flags}\""));
-                }
-                _ => {
-                    match RENAMED_ON_GFX8.iter().find(|&&old| is_gfx8 && has_mnemonic(line, old)) {
-                        Some(old) => {
-                            self.text.push_str(&line.replacen(old, &old.replace("_i", "_u"), 1))
-                        }
-                        None => self.text.push_str(line),
-                    }
-                }
-            }
+            self.text.push_str(&legacy::modernised(line, platform));
             if !self.text.ends_with('\n') {
                 self.text.push('\n');
             }
@@ -100,10 +85,4 @@ impl Lowered {
             .last()
             .map_or(0, |piece| piece.origin + if piece.is_copy { at - piece.start } else { 0 })
     }
-}
-
-fn has_mnemonic(line: &str, mnemonic: &str) -> bool {
-    let first = line.split_whitespace().find(|word| !word.ends_with(':'));
-    let suffix = first.and_then(|word| word.strip_prefix(mnemonic));
-    suffix.is_some_and(|suffix| ["", "_e32", "_e64", "_sdwa", "_dpp"].contains(&suffix))
 }

@@ -5,7 +5,7 @@ use gfxlink_abi::info::{self, Function, Item, Payload};
 use gfxlink_abi::metadata::{Dialect, Machine};
 use gfxlink_abi::note::{self, Note, OWNER_AMD};
 use gfxlink_abi::problem::{Problem, Severity};
-use gfxlink_abi::target::{Feature, WaveSize};
+use gfxlink_abi::target::{Feature, Processor, WaveSize};
 
 use super::directive::{Block, Directive, Kind, Operand, Role};
 use super::parse::File;
@@ -165,7 +165,12 @@ fn header(directive: &Directive, platform: &Platform) -> Result<Meaning, Vec<Pro
             continue;
         };
         match operand.number_in(field.range()) {
-            Ok(number) => header.set(field, number as u64),
+            Ok(number) => {
+                header.set(field, number as u64);
+                let contradiction =
+                    platform.target.and_then(|it| lack(it.processor, field, number));
+                problems.extend(contradiction.map(|message| operand.error(message)));
+            }
             Err(problem) => problems.push(problem),
         }
     }
@@ -174,6 +179,26 @@ fn header(directive: &Directive, platform: &Platform) -> Result<Meaning, Vec<Pro
     } else {
         Err(problems)
     }
+}
+
+/// What the processor lacks of that which this value of a header's field asks for.
+fn lack(processor: Processor, field: Field, value: i64) -> Option<String> {
+    let lanes = match field {
+        Field::WAVE_SIZE_LOG2 if matches!(value, 5 | 6) => 1 << value,
+        Field::WAVE32 => 64 >> value,
+        Field::WGP_MODE | Field::MEM_ORDERED | Field::FORWARD_PROGRESS => {
+            let is_early = value != 0 && processor.generation() < 10;
+            return is_early
+                .then(|| format!("{processor} has no such mode, which came with gfx10"));
+        }
+        Field::DX10_CLAMP | Field::IEEE_MODE => {
+            let is_late = value != 0 && processor.generation() >= 12;
+            return is_late.then(|| format!("{processor} has no such mode, which went with gfx12"));
+        }
+        _ => return None,
+    };
+    let is_supported = processor.supports(WaveSize::from_lanes(lanes)?);
+    (!is_supported).then(|| format!("{processor} has no waves of {lanes} lanes"))
 }
 
 fn metadata(

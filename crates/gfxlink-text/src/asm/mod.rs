@@ -23,6 +23,7 @@ mod encode;
 mod expression;
 mod include;
 mod job;
+mod legacy;
 mod lowered;
 mod meaning;
 mod native;
@@ -36,7 +37,7 @@ use gfxlink_abi::metadata::Machine;
 use gfxlink_abi::problem::Problem;
 use gfxlink_abi::target::{Target, WaveSize};
 
-pub use include::{Include, find_includes};
+pub use include::{Include, files_named, find_includes};
 pub use print::print_info;
 
 use crate::Outcome;
@@ -83,7 +84,7 @@ pub fn assemble(
     assembler: Option<&dyn Assembler>,
 ) -> Outcome<Vec<u8>> {
     Outcome::of(|problems| {
-        let job = Job::new(text, options, assembler)?;
+        let mut job = Job::new(text, options, assembler)?;
         let unit = job.understand(probe::settled_runs(&job.file))?;
         problems.extend(unit.findings());
         if problems.iter().any(Problem::is_error) {
@@ -130,7 +131,7 @@ pub fn read_metadata(
     assembler: Option<&dyn Assembler>,
 ) -> Outcome<(Option<Reading>, Machine)> {
     Outcome::of(|problems| {
-        let job = Job::new(text, options, assembler)?;
+        let mut job = Job::new(text, options, assembler)?;
         // Only the assembler can tell that an included file has no more metadata.
         let runs = probe::settled_runs(&job.file).filter(|_| !job.file.has_includes);
         let Unit { effects, mut machine, .. } = job.understand(runs)?;

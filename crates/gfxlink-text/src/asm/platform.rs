@@ -14,7 +14,7 @@ use crate::metadata::read_yaml;
 /// What a file without any sign of its version gets, as from clang 23.
 const DEFAULT_VERSION: u8 = 6;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Platform {
     pub(super) target: Option<Target>,
     pub(super) version: u8,
@@ -25,9 +25,15 @@ pub(super) struct Platform {
 }
 
 impl Platform {
-    pub(super) fn of(file: &File, options: &Options) -> Result<Self, Problem> {
+    /// `runs` says whether the directive at a position of the file's list takes effect.
+    pub(super) fn of(
+        file: &File,
+        options: &Options,
+        runs: impl Fn(usize) -> bool,
+    ) -> Result<Self, Problem> {
         let settled = || file.directives.iter().filter(|directive| directive.is_settled());
-        let has = |kind| file.directives.iter().any(|directive| directive.kind == kind);
+        let has =
+            |kind| file.directives.iter().enumerate().any(|(at, it)| it.kind == kind && runs(at));
         let has_block = |block| has(Kind::Metadata(block));
         let block =
             settled().find(|directive| directive.kind == Kind::Metadata(Block::MessagePack));

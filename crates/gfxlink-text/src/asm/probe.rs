@@ -9,6 +9,7 @@ use gfxlink_abi::problem::Problem;
 
 use super::cursor::quote;
 use super::directive::{Directive, Kind, Operand, Value};
+use super::legacy;
 use super::lowered::Lowered;
 use super::parse::File;
 use super::platform::Platform;
@@ -39,6 +40,7 @@ pub(super) fn lower(file: &File, platform: &Platform) -> Lowered {
         for operand in &directive.operands {
             let typed = &file.code[operand.span.clone()];
             if let Value::Number(_) = operand.value {
+                let typed = legacy::with_new_counters(typed, platform);
                 lowered.emit(operand.span.start, &format!(".quad {typed}"));
             } else {
                 let literal = text_literal(file, directive, operand);

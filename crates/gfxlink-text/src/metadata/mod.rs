@@ -1,5 +1,7 @@
 //! Metadata of any dialect, from YAML or from a code object's notes, and back.
 
+mod review;
+
 use std::borrow::Cow;
 use std::collections::HashSet;
 
@@ -10,6 +12,7 @@ use gfxlink_abi::problem::Problem;
 use gfxlink_abi::target::Target;
 
 use crate::yaml::{self, Style};
+pub use review::{Remarks, Review};
 
 /// Metadata as it was read: the model, what is wrong with it, and how it was laid out.
 #[derive(Clone, Debug)]

@@ -14,68 +14,75 @@ pub(super) enum Sort {
     Flag,
     /// Of this class, or the default, which stands for a register that is chosen later.
     Register(Class),
-    /// A key that came after LLVM 9. It is not checked, and is printed only if it is given.
-    Later,
+    /// Any register, or the empty string.
+    AnyRegister,
+    /// A list of any registers.
+    Registers,
+    Unchecked,
 }
 
 pub(super) struct Field {
     pub(super) key: &'static str,
     pub(super) sort: Sort,
     pub(super) default: Option<&'static str>,
+    /// It came after LLVM 9 or went with it, and is printed only if it is given.
+    pub(super) is_optional: bool,
 }
 
 /// The known keys, in the order in which they are printed.
 pub(super) fn fields(abi: Abi) -> impl Iterator<Item = Field> {
-    use Sort::{Flag, Later, Number, PowerOfTwo, Register, Wide};
+    use Sort::{AnyRegister, Flag, Number, PowerOfTwo, Register, Registers, Unchecked, Wide};
+    let always = |key, sort, default| Field { key, sort, default, is_optional: false };
+    let optional = |key, sort, default| Field { key, sort, default, is_optional: true };
     let is_original = abi == Abi::Llvm9;
     let rows = [
-        ("explicitKernArgSize", Wide, Some("0")),
+        always("explicitKernArgSize", Wide, Some("0")),
         if is_original {
-            ("maxKernArgAlign", Number, Some("0"))
+            always("maxKernArgAlign", Number, Some("0"))
         } else {
-            ("maxKernArgAlign", PowerOfTwo, Some("1"))
+            always("maxKernArgAlign", PowerOfTwo, Some("1"))
         },
-        ("ldsSize", Number, Some("0")),
-        ("gdsSize", Later, Some("0")),
-        ("dynLDSAlign", Later, Some("1")),
-        ("isEntryFunction", Flag, Some("false")),
-        ("isChainFunction", Later, Some("false")),
-        ("noSignedZerosFPMath", Flag, Some("false")),
-        ("memoryBound", Flag, Some("false")),
-        ("waveLimiter", Flag, Some("false")),
-        ("hasSpilledSGPRs", Later, Some("false")),
-        ("hasSpilledVGPRs", Later, Some("false")),
-        ("numWaveDispatchSGPRs", Later, Some("0")),
-        ("numWaveDispatchVGPRs", Later, Some("0")),
-        ("scratchRSrcReg", Register(Class::S128), Some("$private_rsrc_reg")),
-        (
-            "scratchWaveOffsetReg",
-            if is_original { Register(Class::S32) } else { Later },
-            Some("$scratch_wave_offset_reg"),
-        ),
-        ("frameOffsetReg", Register(Class::S32), Some("$fp_reg")),
-        ("stackPtrOffsetReg", Register(Class::S32), Some("$sp_reg")),
-        ("bytesInStackArgArea", Later, Some("0")),
-        ("returnsVoid", Later, Some("true")),
-        (ARGUMENT_INFO, Later, None),
-        ("psInputAddr", Later, Some("0")),
-        ("psInputEnable", Later, Some("0")),
-        ("maxMemoryClusterDWords", Later, Some("8")),
+        always("ldsSize", Number, Some("0")),
+        optional("gdsSize", Number, Some("0")),
+        optional("dynLDSAlign", PowerOfTwo, Some("1")),
+        always("isEntryFunction", Flag, Some("false")),
+        optional("isChainFunction", Flag, Some("false")),
+        always("noSignedZerosFPMath", Flag, Some("false")),
+        always("memoryBound", Flag, Some("false")),
+        always("waveLimiter", Flag, Some("false")),
+        optional("hasSpilledSGPRs", Flag, Some("false")),
+        optional("hasSpilledVGPRs", Flag, Some("false")),
+        optional("numWaveDispatchSGPRs", Number, Some("0")),
+        optional("numWaveDispatchVGPRs", Number, Some("0")),
+        always("scratchRSrcReg", Register(Class::S128), Some("$private_rsrc_reg")),
+        if is_original {
+            always("scratchWaveOffsetReg", Register(Class::S32), Some("$scratch_wave_offset_reg"))
+        } else {
+            optional("scratchWaveOffsetReg", Unchecked, Some("$scratch_wave_offset_reg"))
+        },
+        always("frameOffsetReg", Register(Class::S32), Some("$fp_reg")),
+        always("stackPtrOffsetReg", Register(Class::S32), Some("$sp_reg")),
+        optional("bytesInStackArgArea", Number, Some("0")),
+        optional("returnsVoid", Flag, Some("true")),
+        optional(ARGUMENT_INFO, Unchecked, None),
+        optional("psInputAddr", Number, Some("0")),
+        optional("psInputEnable", Number, Some("0")),
+        optional("maxMemoryClusterDWords", Number, Some("8")),
         // The default of each key within it.
-        ("mode", Later, Some("true")),
-        ("highBitsOf32BitAddress", Later, Some("0")),
-        ("occupancy", Later, Some("0")),
-        ("spillPhysVGPRs", Later, None),
-        ("wwmReservedRegs", Later, None),
-        ("scavengeFI", Later, None),
-        ("vgprForAGPRCopy", Later, Some("")),
-        ("sgprForEXECCopy", Later, Some("")),
-        ("longBranchReservedReg", Later, Some("")),
-        ("hasInitWholeWave", Later, Some("false")),
-        ("dynamicVGPRBlockSize", Later, Some("0")),
-        ("scratchReservedForDynamicVGPRs", Later, Some("0")),
-        ("numKernargPreloadSGPRs", Later, Some("0")),
-        ("isWholeWaveFunction", Later, Some("false")),
+        optional("mode", Unchecked, Some("true")),
+        optional("highBitsOf32BitAddress", Number, Some("0")),
+        optional("occupancy", Number, Some("0")),
+        optional("spillPhysVGPRs", Registers, None),
+        optional("wwmReservedRegs", Registers, None),
+        optional("scavengeFI", Unchecked, None),
+        optional("vgprForAGPRCopy", AnyRegister, Some("")),
+        optional("sgprForEXECCopy", AnyRegister, Some("")),
+        optional("longBranchReservedReg", AnyRegister, Some("")),
+        optional("hasInitWholeWave", Flag, Some("false")),
+        optional("dynamicVGPRBlockSize", Number, Some("0")),
+        optional("scratchReservedForDynamicVGPRs", Number, Some("0")),
+        optional("numKernargPreloadSGPRs", Number, Some("0")),
+        optional("isWholeWaveFunction", Flag, Some("false")),
     ];
-    rows.into_iter().map(|(key, sort, default)| Field { key, sort, default })
+    rows.into_iter()
 }

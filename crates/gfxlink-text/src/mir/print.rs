@@ -2,7 +2,7 @@
 
 use gfxlink_abi::metadata::{Node, Value as Yaml};
 
-use super::fields::{ARGUMENT_INFO, Sort, fields};
+use super::fields::{ARGUMENT_INFO, fields};
 use super::warnings::extent;
 use super::{Argument, Function, Location, Value, ir};
 use crate::yaml::{print_entry, print_key};
@@ -23,7 +23,7 @@ impl Function {
             let value = match given {
                 Some((_, value)) if simplify => without_defaults(value, field.default),
                 Some((_, value)) => Some(value.clone()),
-                None => default.filter(|_| !simplify && field.sort != Sort::Later),
+                None => default.filter(|_| !simplify && !field.is_optional),
             };
             if field.key == ARGUMENT_INFO {
                 block.push_str(&self.argument_info());

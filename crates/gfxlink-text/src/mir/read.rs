@@ -124,7 +124,17 @@ impl Reader<'_> {
                 value.truth().ok_or_else(|| self.error(value, "invalid boolean"))?.to_string()
             }
             Sort::Register(class) if value.text() != field.default => {
-                self.register(value, class)?.to_string()
+                self.register(value, Some(class))?.to_string()
+            }
+            Sort::AnyRegister if value.text() != field.default => {
+                self.register(value, None)?.to_string()
+            }
+            Sort::Registers if !matches!(value.value, Yaml::List(_) | Yaml::Null) => {
+                return Err(self.error(value, "not a sequence"));
+            }
+            Sort::Registers => {
+                value.items().iter().try_for_each(|item| self.register(item, None).map(drop))?;
+                return Ok(value.to_static());
             }
             _ => return Ok(value.to_static()),
         };
@@ -170,7 +180,7 @@ impl Reader<'_> {
                 return Err(self.error(map, message));
             }
             Some(offset) => Location::Stack(offset),
-            None => Location::Register(self.register(location, argument.class())?),
+            None => Location::Register(self.register(location, Some(argument.class()))?),
         };
         let mask = mask.filter(|&mask| mask != u32::MAX && !is_preload);
         Ok(Value { location, mask, at: Some(key.at) })
@@ -184,7 +194,7 @@ impl Reader<'_> {
         u32::try_from(self.wide(node)?).map_err(|_| self.error(node, "out of range number"))
     }
 
-    fn register(&self, node: &Node, class: Class) -> Result<Register, Problem> {
+    fn register(&self, node: &Node, class: Option<Class>) -> Result<Register, Problem> {
         let text = node.text().ok_or_else(|| self.error(node, "unexpected scalar"))?;
         // llc steps over a single quote, but not over a double one.
         let start = node.at + usize::from(self.text.as_bytes().get(node.at) == Some(&b'\''));
@@ -205,7 +215,7 @@ impl Reader<'_> {
                 "expected end of string after the register reference",
             ));
         }
-        if !class.contains(&register, self.abi) {
+        if class.is_some_and(|class| !class.contains(&register, self.abi)) {
             return Err(error("", "incorrect register class for field"));
         }
         Ok(register)

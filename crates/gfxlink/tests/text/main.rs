@@ -4,6 +4,7 @@ mod asm;
 mod folder;
 mod includes;
 mod info;
+mod legacy;
 mod libraries;
 mod meta;
 mod mir;
