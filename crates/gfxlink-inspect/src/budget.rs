@@ -12,8 +12,9 @@
 //! assert!(budget.unmatched().is_empty());
 //! ```
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::str::FromStr;
+use std::sync::RwLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use gfxlink_abi::code_object::{CodeObject, CodeObjectError};
@@ -24,7 +25,7 @@ use toml::Spanned;
 use crate::check::{Finding, Findings, Rule};
 use crate::container::is_text;
 use crate::kernel::Kernel;
-use crate::pattern::{NamePattern, TargetPattern};
+use crate::pattern::{NamePattern, TargetPattern, name_forms};
 use crate::size::Bytes;
 use crate::spills::{CalleeSpills, callee_spills};
 
@@ -66,6 +67,12 @@ enum Patterns {
 #[derive(Debug)]
 struct Tracked<P>(P, AtomicBool);
 
+/// Whether any of the patterns matches. It marks each that does.
+fn any<P>(patterns: &[Tracked<P>], matches: impl Fn(&P) -> bool) -> bool {
+    let matching = patterns.iter().filter(|pattern| matches(&pattern.0));
+    matching.inspect(|pattern| pattern.1.store(true, Ordering::Relaxed)).count() > 0
+}
+
 #[derive(Debug)]
 struct Limit {
     what: &'static str,
@@ -91,7 +98,15 @@ struct Clause {
 #[derive(Debug)]
 pub struct Budget {
     clauses: Vec<Clause>,
+    /// A generated budget may name each of many kernels, so plain names are looked up.
+    by_name: HashMap<String, Vec<PatternId>>,
+    with_wildcards: Vec<PatternId>,
+    /// The targets that the entries' patterns have been tried on.
+    seen_targets: RwLock<HashSet<String>>,
 }
+
+/// An entry's position, and that of one of its `kernel` patterns.
+type PatternId = (usize, usize);
 
 /// Why text is no budget.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -112,8 +127,12 @@ impl FromStr for Budget {
         let line = |offset| 1 + breaks.partition_point(|&at| at < offset);
         let wrong =
             |offset, message: &str| BudgetError { line: line(offset), message: message.into() };
-        let file: File = toml::from_str(text)
-            .map_err(|error| wrong(error.span().map_or(0, |span| span.start), error.message()))?;
+        let file: File = toml::from_str(text).map_err(|error| {
+            let is_table = error.message() == "invalid type: map, expected a sequence";
+            let message =
+                if is_table { "write [[budget]], with two brackets" } else { error.message() };
+            wrong(error.span().map_or(0, |span| span.start), message)
+        })?;
         if let Some(version) = file.version.filter(|version| *version.get_ref() != VERSION) {
             let message = format!("version {version} is unknown; gfxlink reads version {VERSION}");
             return Err(wrong(version.span().start, &message));
@@ -133,11 +152,47 @@ impl FromStr for Budget {
                 false => Ok(clause),
             }
         });
-        Ok(Self { clauses: clauses.collect::<Result<_, _>>()? })
+        Ok(Self::new(clauses.collect::<Result<_, _>>()?))
     }
 }
 
 impl Budget {
+    fn new(clauses: Vec<Clause>) -> Self {
+        let (mut by_name, mut with_wildcards) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        for (entry, clause) in clauses.iter().enumerate() {
+            for (at, pattern) in clause.kernels.iter().enumerate() {
+                match pattern.0.plain_name() {
+                    Some(name) => by_name.entry(name.into()).or_default().push((entry, at)),
+                    None => with_wildcards.push((entry, at)),
+                }
+            }
+        }
+        Self { clauses, by_name, with_wildcards, seen_targets: RwLock::default() }
+    }
+
+    /// The entries that apply to a kernel, in order. Each pattern that matches is marked.
+    fn clauses_for(&self, kernel: &Kernel) -> Vec<&Clause> {
+        let is_for_target = |clause: &Clause| any(&clause.targets, |it| it.matches(&kernel.target));
+        if !self.seen_targets.read().is_ok_and(|seen| seen.contains(&kernel.target)) {
+            self.clauses.iter().for_each(|clause| _ = is_for_target(clause));
+            self.seen_targets
+                .write()
+                .iter_mut()
+                .for_each(|seen| _ = seen.insert(kernel.target.clone()));
+        }
+        let demangled = demangle(&kernel.name);
+        let forms = name_forms(&kernel.name, &demangled);
+        let named = forms.iter().filter_map(|form| self.by_name.get(&**form)).flatten();
+        let matches = |&&(entry, at): &&PatternId| {
+            let clause = &self.clauses[entry];
+            is_for_target(clause) && any(&clause.kernels[at..=at], |it| it.matches_any(&forms))
+        };
+        let entries: BTreeSet<_> =
+            named.chain(&self.with_wildcards).filter(matches).map(|it| it.0).collect();
+        let clauses = entries.into_iter().map(|entry| &self.clauses[entry]);
+        clauses.filter(|clause| !any(&clause.exceptions, |it| it.matches_any(&forms))).collect()
+    }
+
     /// Whether a file's bytes are meant as a budget, be it a sound one or not.
     pub fn is_in(bytes: &[u8]) -> bool {
         let start = &bytes[..bytes.len().min(1 << 16)];
@@ -145,7 +200,7 @@ impl Budget {
             let name = line.trim_start().strip_prefix('[').unwrap_or_default();
             name.trim_start_matches(['[', ' ']).starts_with("budget")
         };
-        is_text(start) && encoding_rs::UTF_8.decode(start).0.lines().any(is_heading)
+        is_text(start) && gfxlink_text::source::decode(start).0.lines().any(is_heading)
     }
 
     /// Forgets the patterns that name only other targets than these, and the entries that are left
@@ -155,6 +210,7 @@ impl Budget {
             clause.targets.retain(|target| !target.0.is_apart_from(chosen));
         }
         self.clauses.retain(|clause| !clause.targets.is_empty());
+        *self = Self::new(std::mem::take(&mut self.clauses));
     }
 
     /// The limits that a kernel breaks. The budget remembers which patterns have matched.
@@ -182,11 +238,9 @@ impl Budget {
     }
 
     fn check_with(&self, kernel: &Kernel, callees: Option<&CalleeSpills>) -> Vec<Finding> {
-        let demangled = demangle(&kernel.name);
         let mut findings = Findings::default();
         findings.about(Some(&kernel.name));
-        let clauses: Vec<_> =
-            self.clauses.iter().filter(|it| it.applies(kernel, &demangled)).collect();
+        let clauses = self.clauses_for(kernel);
         clauses.iter().for_each(|clause| clause.check(kernel, &mut findings));
         if kernel.unlinked && !clauses.is_empty() {
             let message = "it is not linked yet, so its figures leave out its callees and their LDS; check the linked file";
@@ -270,17 +324,6 @@ impl Clause {
         }
     }
 
-    fn applies(&self, kernel: &Kernel, demangled: &str) -> bool {
-        fn any<P>(patterns: &[Tracked<P>], matches: impl Fn(&P) -> bool) -> bool {
-            let matching = patterns.iter().filter(|pattern| matches(&pattern.0));
-            matching.inspect(|pattern| pattern.1.store(true, Ordering::Relaxed)).count() > 0
-        }
-        let names = |pattern: &NamePattern| pattern.matches_either(&kernel.name, demangled);
-        any(&self.targets, |target| target.matches(&kernel.target))
-            && any(&self.kernels, names)
-            && !any(&self.exceptions, names)
-    }
-
     /// Why a kernel that keeps a limit on spills by itself may break it with its callees.
     fn doubt(&self, kernel: &Kernel, callees: &CalleeSpills) -> Option<String> {
         let room = |bound: Option<u64>, own: Option<u32>| bound?.checked_sub(own?.into());
@@ -343,6 +386,24 @@ mod tests {
 
     const TEXT: &str = "version = 1\n\n[[budget]]\nmax_spills = 0\nexcept = 'slow'\n\n\
         [[budget]]\nkernel = ['gemm*', 'gone']\ntarget = 'gfx90a'\nmin_occupancy = 4\nmax_scratch = 64\n";
+
+    #[test]
+    fn plain_names_apply_once_and_in_order_and_one_bracket_is_explained() {
+        let text = "[[budget]]\nkernel = ['step', 'step(int*)']\nmax_lds = 1\n\
+            [[budget]]\nmax_lds = 2\n[[budget]]\nkernel = 'gone'\nmax_lds = 3";
+        let budget: Budget = text.parse().unwrap();
+        let findings =
+            budget.check(&Kernel { name: "_Z4stepPi".into(), lds: 9, ..Kernel::default() });
+        assert_eq!(
+            findings.iter().filter_map(|it| it.message.chars().last()).collect::<String>(),
+            "12"
+        );
+        let unmatched: Vec<_> = budget.unmatched().into_iter().map(|it| it.message).collect();
+        assert_eq!(unmatched, ["line 6: kernel = \"gone\" matches no kernel"]);
+        assert!(
+            "[budget]\nmax_lds = 1".parse::<Budget>().unwrap_err().message.contains("[[budget]]")
+        );
+    }
 
     fn messages(text: &str) -> Vec<String> {
         let kernel = |name: &str, target: &str, occupancy, spills| Kernel {

@@ -1,5 +1,6 @@
 //! Patterns that pick kernels by name and by target.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use gfxlink_abi::names::{demangle, without_file_hash};
@@ -52,6 +53,18 @@ pub fn without_signature(name: &str) -> &str {
     if end == 0 { name } else { &name[..end] }
 }
 
+/// The ways in which a pattern may spell a kernel's name.
+pub(crate) fn name_forms<'a>(mangled: &'a str, demangled: &'a str) -> Vec<Cow<'a, str>> {
+    let short = without_signature(demangled);
+    let template = short.split('<').next().unwrap_or(short);
+    let forms = [mangled, without_file_hash(mangled), template, short, demangled];
+    let plain = forms
+        .iter()
+        .filter(|form| form.contains(ANONYMOUS))
+        .map(|form| form.replace(ANONYMOUS, "").into());
+    forms.map(Cow::Borrowed).into_iter().chain(plain).collect()
+}
+
 /// Whether every `*` follows a type within brackets, as in `scan<float*>` or `step(int**, int)`.
 fn has_only_pointers(pattern: &str) -> bool {
     let is_pointer = |(at, _)| {
@@ -96,12 +109,16 @@ impl NamePattern {
 
     /// As [`matches`](Self::matches), for a caller who has demangled the name already.
     pub fn matches_either(&self, mangled: &str, name: &str) -> bool {
-        let short = without_signature(name);
-        let template = short.split('<').next().unwrap_or(short);
-        let fits = |form: &str| {
-            self.fits(form) || (form.contains(ANONYMOUS) && self.fits(&form.replace(ANONYMOUS, "")))
-        };
-        [mangled, without_file_hash(mangled), template, short, name].into_iter().any(fits)
+        self.matches_any(&name_forms(mangled, name))
+    }
+
+    pub(crate) fn matches_any(&self, forms: &[Cow<'_, str>]) -> bool {
+        forms.iter().any(|form| self.fits(form))
+    }
+
+    /// The one text that it matches, if it has no wildcards.
+    pub(crate) fn plain_name(&self) -> Option<&str> {
+        (self.is_literal && !self.is_part).then_some(&self.text)
     }
 
     fn fits(&self, name: &str) -> bool {

@@ -170,7 +170,7 @@ pub fn is_recognised(start: &[u8]) -> bool {
 /// that text lacks.
 pub(crate) fn is_text(start: &[u8]) -> bool {
     let is_binary = |c: char| c.is_control() && !c.is_whitespace() && c != '\x1b';
-    !encoding_rs::UTF_8.decode(start).0.contains(is_binary)
+    !gfxlink_text::source::decode(start).0.contains(is_binary)
 }
 
 /// Calls `visit` on every code object in `bytes`, on all cores. The results are in file order.

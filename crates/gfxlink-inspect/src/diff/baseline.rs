@@ -53,7 +53,7 @@ pub fn read(bytes: &[u8]) -> Option<Result<Vec<Row>, BaselineError>> {
     if is_recognised(bytes) || !is_text(&bytes[..bytes.len().min(SNIFFED)]) {
         return None;
     }
-    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let text = gfxlink_text::source::decode(bytes).0;
     Some(match text.trim_start().chars().next() {
         None => Err(BaselineError::Empty),
         Some('{' | '[') => parse(&text),
