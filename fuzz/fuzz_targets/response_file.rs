@@ -4,7 +4,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-#[path = "../../crates/gfxlink/src/commands/link/quoting.rs"]
+#[path = "../../crates/gfxlink-driver/src/link/quoting.rs"]
 mod quoting;
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use gfxlink_abi::names::printable;
 use gfxlink_linker::Report;
 
 use crate::toolchain::Finished;
@@ -24,7 +25,7 @@ pub enum Error {
     #[error("{} is not LLVM's ld.lld: name the one that belongs to clang with --lld=PATH", .0.display())]
     NotLld(PathBuf),
     /// A program could not be started, or a temporary file could not be used.
-    #[error("cannot {action} {}: {cause}", .path.display())]
+    #[error("cannot {action} {}: {cause}", printable(&.path.to_string_lossy()))]
     Io {
         /// What was tried, as a verb.
         action: &'static str,
@@ -34,7 +35,7 @@ pub enum Error {
         cause: io::Error,
     },
     /// The compiler rejected a file or a unit.
-    #[error("{file}: the compiler failed ({status})\n{diagnostics}")]
+    #[error("{}: the compiler failed ({status})\n{diagnostics}", printable(.file))]
     Compiler {
         /// The file or the unit.
         file: String,
@@ -44,7 +45,7 @@ pub enum Error {
         diagnostics: String,
     },
     /// The compiler was killed or crashed, or its launcher failed, and did so again when tried anew.
-    #[error("{unit}: the compiler did not finish ({status})\n{output}")]
+    #[error("{}: the compiler did not finish ({status})\n{output}", printable(.unit))]
     Killed {
         /// What it was working on.
         unit: String,
@@ -54,7 +55,7 @@ pub enum Error {
         output: String,
     },
     /// An input is damaged, or is no code for this link's GPU.
-    #[error("{file}: {cause}")]
+    #[error("{}: {cause}", printable(.file))]
     Input {
         /// The input.
         file: String,

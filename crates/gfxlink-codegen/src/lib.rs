@@ -48,3 +48,8 @@ pub use exercise::exercise;
 pub use options::{Options, Partition, WholeProgram};
 pub use pipeline::compile;
 pub use toolchain::clang_version;
+
+/// Finding LLVM's programs, and running them so that they end when we end.
+pub mod tools {
+    pub use crate::toolchain::{Finished, Tool, filter, newest, on_path};
+}

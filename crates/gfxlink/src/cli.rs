@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands;
 use crate::failure::Outcome;
+use crate::{commands, process};
 
 /// A device linker for AMD GPUs, and a toolbox for kernel metadata.
 #[derive(Parser)]
@@ -51,9 +51,6 @@ enum Command {
 }
 
 fn run(command: Command) -> Outcome {
-    if !matches!(command, Command::Link(_)) {
-        crate::threads::start();
-    }
     match command {
         Command::Link(args) => commands::link::run(args),
         Command::Flags(args) => commands::flags::run(args),
@@ -80,6 +77,7 @@ pub fn main() -> ExitCode {
     if name.starts_with(b"ld") || name.starts_with(b"lld") {
         return link_main();
     }
+    process::prepare();
     status(run(Cli::parse().command))
 }
 
@@ -90,6 +88,7 @@ pub fn command() -> clap::Command {
 
 /// Links, with the process's arguments as ld's.
 pub fn link_main() -> ExitCode {
+    process::prepare();
     status(commands::link::run_words(std::env::args_os().skip(1).collect()))
 }
 

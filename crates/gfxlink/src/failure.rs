@@ -1,11 +1,9 @@
 //! How a command fails, and the exit status that follows.
 
-use std::fmt::Display;
 use std::io;
-use std::path::Path;
 use std::process::ExitCode;
 
-use gfxlink_inspect::choice::ChoiceError;
+use gfxlink_driver::{Error, Message};
 
 use crate::terminal;
 
@@ -17,6 +15,8 @@ pub(crate) enum Failure {
     Usage(String),
     /// A refusal, or bad input.
     Error(String),
+    /// A job gave no result.
+    Job(Error),
     /// A refusal or a finding that the command has printed already.
     Reported,
     /// Whoever read standard output has seen enough.
@@ -24,30 +24,46 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
-    /// An error about a file.
-    pub(crate) fn at(path: &Path, cause: impl Display) -> Self {
-        Self::Error(format!("{}: {cause}", path.display()))
-    }
-
     pub(crate) fn report(self) -> ExitCode {
-        if let Self::Usage(message) | Self::Error(message) = &self {
-            terminal::error(message);
+        match &self {
+            Self::Usage(message) | Self::Error(message) => terminal::error(message),
+            Self::Job(error) => terminal::messages(&error.messages()),
+            Self::Reported | Self::ClosedPipe => {}
         }
         ExitCode::from(match self {
             Self::ClosedPipe => 0,
-            Self::Error(_) | Self::Reported => 1,
+            Self::Error(_) | Self::Job(_) | Self::Reported => 1,
             Self::Usage(_) => 2,
         })
     }
 }
 
-impl From<ChoiceError> for Failure {
-    fn from(error: ChoiceError) -> Self {
-        Self::Error(error.to_string())
+/// Prints a job's messages and then its results. It has failed if a message is an error, or if it
+/// has `findings`: a closed pipe does not turn that into success.
+pub(crate) fn conclude(
+    messages: &[Message],
+    findings: bool,
+    print: impl FnOnce() -> Outcome,
+) -> Outcome {
+    terminal::messages(messages);
+    let has_failed = findings || messages.iter().any(Message::is_error);
+    match print() {
+        Ok(()) | Err(Failure::ClosedPipe) if has_failed => Err(Failure::Reported),
+        other => other,
     }
 }
 
-/// Only for writes to standard output: an error about a file must name it, with [`Failure::at`].
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Usage(message) => Self::Usage(message),
+            Error::ClosedPipe => Self::ClosedPipe,
+            error => Self::Job(error),
+        }
+    }
+}
+
+/// Only for writes to standard output.
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         match error.kind() {

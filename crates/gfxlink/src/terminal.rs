@@ -1,24 +1,12 @@
 //! What people see: messages on standard error, results on standard output, progress.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
-
-/// Text from a file, with anything that would steer a terminal written as an escape.
-pub(crate) fn plain(text: &str) -> Cow<'_, str> {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(steers) {
-        return Cow::Borrowed(text);
-    }
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        if steers(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
-    }
-    Cow::Owned(escaped)
-}
+pub(crate) use gfxlink_abi::names::printable as plain;
+use gfxlink_driver::{Excerpt, Message, Severity};
 
 /// Buffered standard output. Flush it, so that a failed write is noticed.
 pub(crate) fn stdout() -> BufWriter<io::StdoutLock<'static>> {
@@ -29,12 +17,38 @@ pub(crate) fn error(message: impl Display) {
     labelled("error", AnsiColor::Red, message);
 }
 
-pub(crate) fn warning(message: impl Display) {
-    labelled("warning", AnsiColor::Yellow, message);
+pub(crate) fn messages(messages: &[Message]) {
+    messages.iter().for_each(message);
+}
+
+pub(crate) fn message(message: &Message) {
+    match (message.severity, message.excerpts.first()) {
+        (_, Some(first)) => with_excerpts(message, first),
+        (Severity::Error, None) => error(&message.message),
+        (Severity::Warning, None) => labelled("warning", AnsiColor::Yellow, &message.message),
+        (Severity::Note, None) => note(&message.message),
+    }
 }
 
 pub(crate) fn note(message: impl Display) {
     labelled("note", AnsiColor::Cyan, message);
+}
+
+fn with_excerpts(message: &Message, first: &Excerpt) {
+    let snippets = message.excerpts.iter().enumerate().map(|(at, excerpt)| {
+        let Excerpt { file, line, text, offset, label, .. } = excerpt;
+        // The renderer makes other control characters visible itself.
+        let text = text.replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "??");
+        let kind = if at == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+        let snippet = Snippet::source(text)
+            .line_start(*line)
+            .path((*file != first.file).then(|| plain(file)));
+        snippet.annotation(kind.span(*offset..*offset).label(label.as_deref()))
+    });
+    let level = if message.is_error() { Level::ERROR } else { Level::WARNING };
+    let group = level.primary_title(&message.message).elements(snippets);
+    // There is nowhere left to report a failure to write to standard error.
+    let _ = writeln!(anstream::stderr(), "{}", Renderer::styled().render(&[group]));
 }
 
 /// Prints a message of one or more lines.
@@ -45,12 +59,4 @@ fn labelled(label: &str, colour: AnsiColor, message: impl Display) {
     let text = format!("{style}{label}:{style:#} {}\n", lines.join("\n"));
     // There is nowhere left to report a failure to write to standard error.
     let _ = anstream::stderr().write_all(text.as_bytes());
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn escape_sequences_become_text() {
-        assert_eq!(super::plain("a\x1b[2J\u{202e}é\n"), r"a\u{1b}[2J\u{202e}é\n");
-    }
 }

@@ -1,43 +1,107 @@
-//! Finds clang and `ld.lld`.
+//! Finds LLVM's programs.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
+use super::process::filter;
 use crate::error::{Error, Result};
 
-/// The version that a plain `clang` counts as.
-const UNNUMBERED: u32 = 22;
+const CLANG: [&str; 4] = ["clang", "clang++", "amdclang", "amdclang++"];
 
 /// The clang that compiles bitcode, as [`Options::clang`](crate::Options::clang) describes.
 pub(super) fn find_clang(named: Option<&Path>) -> Result<PathBuf> {
     match named {
         Some(name) => find_program(name),
-        None => calling_clang().or_else(newest_on_path).ok_or(Error::NoCompiler),
+        None => {
+            calling_clang().or_else(|| newest(&on_path(&CLANG), &|| false)).ok_or(Error::NoCompiler)
+        }
     }
 }
 
 /// A program's absolute path, found as a shell would find it.
 pub(crate) fn find_program(name: &Path) -> Result<PathBuf> {
+    // Of a path, the system tells better what is wrong.
     let is_bare = name.parent() == Some(Path::new(""));
-    let mut on_path = path_folders().into_iter().map(|folder| folder.join(name));
-    let path = if is_bare { on_path.find(|path| path.is_file()) } else { Some(name.into()) };
-    let path = path.ok_or(std::io::ErrorKind::NotFound.into());
-    let checked = path.and_then(|path| path.metadata().and(std::path::absolute(path)));
-    checked.map_err(Error::io("run", name))
+    let path = match is_bare {
+        true => which::which(name).map_err(|_| std::io::ErrorKind::NotFound.into()),
+        false => name.metadata().map(|_| name.into()),
+    };
+    path.and_then(std::path::absolute).map_err(Error::io("run", name))
 }
 
-fn path_folders() -> Vec<PathBuf> {
-    env::var_os("PATH").map_or(Vec::new(), |path| env::split_paths(&path).collect())
-}
-
-/// The version in a name such as `clang++-23`: 0 if it has none, and nothing if it is not clang's.
-pub(super) fn version_in_name(path: &Path) -> Option<u32> {
+/// The release in a name such as `clang++-23`: 0 if it has none, and nothing if the name is no stem's.
+fn release_in_name(path: &Path, stems: &[&str]) -> Option<u32> {
     let name = path.file_name()?.to_str()?;
-    let rest = name.strip_prefix("amd").unwrap_or(name).strip_prefix("clang")?;
-    match rest.trim_start_matches('+') {
+    stems.iter().find_map(|stem| match name.strip_prefix(stem)? {
         "" => Some(0),
         rest => rest.strip_prefix('-')?.split('.').next()?.parse().ok(),
+    })
+}
+
+/// The same for clang.
+pub(super) fn version_in_name(path: &Path) -> Option<u32> {
+    release_in_name(path, &CLANG)
+}
+
+/// One of LLVM's programs.
+#[derive(Clone, Debug)]
+pub struct Tool {
+    path: PathBuf,
+    /// By its name, or that of the file that it leads to.
+    release: Option<u32>,
+    has_lld: bool,
+    is_numbered: bool,
+}
+
+impl Tool {
+    /// The program at this path.
+    pub fn at(path: &Path) -> Self {
+        Self { path: path.into(), release: None, has_lld: false, is_numbered: false }
     }
+
+    fn ask_release(&self, stop: &dyn Fn() -> bool) -> Option<u32> {
+        let mut command = Command::new(&self.path);
+        command.arg("--version");
+        let (_, said) = filter(command, &[], stop).ok()?;
+        String::from_utf8_lossy(&said).split_once(" version ")?.1.split('.').next()?.parse().ok()
+    }
+}
+
+/// Each program with one of these names, or such a name and a release, in the order of `PATH`.
+pub fn on_path(stems: &[&str]) -> Vec<Tool> {
+    let tool = |path: PathBuf| {
+        let named = release_in_name(&path, stems)?;
+        let path = std::path::absolute(which::which(path).ok()?).ok()?;
+        let real = path.canonicalize().ok()?;
+        let release =
+            Some(named.max(release_in_name(&real, stems).unwrap_or(0))).filter(|&it| it > 0);
+        Some(Tool {
+            path,
+            release,
+            has_lld: lld_in(real.parent()?).is_some(),
+            is_numbered: named > 0,
+        })
+    };
+    let in_folder = |folder| {
+        let files = fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut tools: Vec<_> = files.filter_map(|file| tool(file.path())).collect();
+        tools.sort_by(|a, b| a.path.cmp(&b.path));
+        tools
+    };
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).flat_map(in_folder).collect()
+}
+
+/// The newest. Among equals the first wins, unless only a later one has its linker.
+///
+/// A program without a release in its name is often old, so it is asked, until `stop` says so.
+pub fn newest(tools: &[Tool], stop: &dyn Fn() -> bool) -> Option<PathBuf> {
+    let release =
+        |tool: &Tool| tool.release.or_else(|| (tools.len() > 1).then(|| tool.ask_release(stop))?);
+    let best =
+        tools.iter().min_by_key(|tool| Reverse((release(tool), tool.has_lld, !tool.is_numbered)));
+    best.map(|tool| tool.path.clone())
 }
 
 /// The parent, or its parent's: a script may stand between the driver and the linker.
@@ -49,20 +113,6 @@ fn calling_clang() -> Option<PathBuf> {
     let ancestors = std::iter::successors(Some(std::os::unix::process::parent_id()), parent_of);
     let mut programs = ancestors.take(3).flat_map(|pid| fs::read_link(format!("/proc/{pid}/exe")));
     programs.find(|program| version_in_name(program).is_some())
-}
-
-fn newest_on_path() -> Option<PathBuf> {
-    let files = path_folders().into_iter().flat_map(fs::read_dir).flatten().flatten();
-    let clangs = files.filter_map(|file| {
-        let named = version_in_name(&file.path())?;
-        let real = file.path().canonicalize().ok()?;
-        // Among equals the first on the path wins, unless only a later one has its linker.
-        let version = named.max(version_in_name(&real).unwrap_or(0));
-        let version = if version == 0 { UNNUMBERED } else { version };
-        Some(((version, lld_in(real.parent()?).is_some(), named == 0), file.path()))
-    });
-    let (_, path) = clangs.min_by_key(|(version, _)| std::cmp::Reverse(*version))?;
-    std::path::absolute(path).ok()
 }
 
 /// The `ld.lld` that belongs to a clang: an older one would reject its bitcode. The `lld` that a

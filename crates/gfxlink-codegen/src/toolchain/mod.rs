@@ -9,8 +9,10 @@ mod process;
 mod scratch;
 
 pub(crate) use find::find_program;
+pub use find::{Tool, newest, on_path};
 pub(crate) use jobs::Pool;
 pub use probe::clang_version;
 pub(crate) use probe::{OBJECT_LINKING, Toolchain};
-pub(crate) use process::{Children, Finished};
+pub(crate) use process::Children;
+pub use process::{Finished, filter};
 pub(crate) use scratch::Scratch;

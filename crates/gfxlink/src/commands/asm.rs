@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use gfxlink_text::asm;
+use gfxlink_driver::assemble::{self, assemble};
 
-use crate::failure::{Failure, Outcome};
-use crate::text_file::TextFile;
-use crate::{assembler, output};
+use crate::assembly::AssemblyFlags;
+use crate::failure::{Failure, Outcome, conclude};
+use crate::watcher::Watcher;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,7 +23,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=6))]
     code_object_version: Option<u8>,
     #[command(flatten)]
-    flags: assembler::Flags,
+    flags: AssemblyFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -38,15 +38,11 @@ pub(crate) fn run(args: Args) -> Outcome {
     if args.emit == Emit::Obj && args.output.is_none() {
         return Err(Failure::Usage("name the object with -o, or print with --emit asm".into()));
     }
-    let file = args.flags.with_includes(&TextFile::open(&args.input)?, &args.input);
-    let mut options = args.flags.options();
-    options.version = args.code_object_version;
-    let bytes = match args.emit {
-        Emit::Obj => {
-            let assembler = args.flags.find(&args.input);
-            file.accept(asm::assemble(&file.text, &options, assembler.as_deref()))?
-        }
-        Emit::Asm => file.accept(asm::canonicalize(&file.text, &options))?.into_bytes(),
-    };
-    output::write_file(args.output.as_deref().unwrap_or(Path::new("-")), &bytes)
+    let emit =
+        if args.emit == Emit::Obj { assemble::Emit::Object } else { assemble::Emit::Assembly };
+    let settings = args.flags.settings(args.code_object_version);
+    let done = Watcher::watch(|watcher| assemble(&args.input.into(), emit, &settings, watcher))?;
+    conclude(&done.warnings, false, || {
+        Ok(done.write(args.output.as_deref().unwrap_or(Path::new("-")))?)
+    })
 }

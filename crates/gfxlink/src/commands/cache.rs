@@ -7,7 +7,7 @@ use indicatif::{BinaryBytes, FormattedDuration};
 use serde::Serialize;
 
 use crate::failure::{Failure, Outcome};
-use crate::{cache_location, json, terminal};
+use crate::{json, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -46,8 +46,10 @@ struct State {
 pub(crate) fn run(args: Args) -> Outcome {
     let homeless =
         || Failure::Usage("there is no home folder: name the cache with --cache-dir".into());
-    let cache = cache_location::cache(args.cache_dir.as_deref())?.ok_or_else(homeless)?;
-    let failed = |error| Failure::at(cache.folder(), error);
+    let cache = gfxlink_driver::cache::find(args.cache_dir.as_deref())?.ok_or_else(homeless)?;
+    let failed = |error| {
+        Failure::Error(format!("{}: {error}", terminal::plain(&cache.folder().to_string_lossy())))
+    };
     let cleared =
         (args.action == Action::Clear).then(|| cache.clear()).transpose().map_err(failed)?;
     let usage = cache.usage().map_err(failed)?;

@@ -2,22 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::names::demangle;
-use gfxlink_inspect::budget::Budget;
-use gfxlink_inspect::check::{
-    Audit, Finding, Rule, Severity, Unaudited, audit, check, check_entry,
-};
-use gfxlink_inspect::device::{Code, Device, Gap, Release, Survey, survey};
-use gfxlink_inspect::kernel::kernels;
-use serde::Serialize;
+use gfxlink_driver::check::{Checked, Listed, Located, Request, check};
+use gfxlink_inspect::check::{Rule, Severity, Unaudited};
+use gfxlink_inspect::device::{Device, Gap, Release, Survey};
 
-use crate::binaries::{self, Origin, Purpose, Selection};
-use crate::failure::{Failure, Outcome};
-use crate::{input, json, table, terminal, words};
+use crate::failure::{Outcome, conclude};
+use crate::selection::{SelectionFlags, sources};
+use crate::watcher::Watcher;
+use crate::{json, table, terminal, words};
 
 /// People get this many findings of one rule, and a count of the rest.
 const MAX_PER_RULE: usize = 50;
@@ -45,7 +41,7 @@ pub(crate) struct Args {
     #[arg(value_parser = rule_parser(), hide_possible_values = true)]
     allow: Vec<Rule>,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionFlags,
     /// Do not read the instructions
     #[arg(long)]
     no_code: bool,
@@ -62,186 +58,53 @@ fn rule_parser() -> impl TypedValueParser<Value = Rule> {
     PossibleValuesParser::new(Rule::all().map(Rule::name)).try_map(named)
 }
 
-#[derive(Serialize)]
-struct Located<'a, T = Finding> {
-    #[serde(flatten)]
-    origin: &'a Origin,
-    target: Option<&'a str>,
-    #[serde(flatten)]
-    finding: &'a T,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Listed<'a> {
-    Gap(&'a Gap),
-    Fault(Located<'a>),
-}
-
-/// What is made of one code object.
-struct Checked {
-    version: u8,
-    kernels: Vec<String>,
-    findings: Vec<Finding>,
-    audit: Audit,
-}
-
-#[derive(Serialize)]
-struct Results<'a> {
-    code_objects: usize,
-    kernels: usize,
-    /// How many kernels have had all their code held against their descriptors.
-    audited: usize,
-    errors: usize,
-    warnings: usize,
-    /// False if some input could not be read.
-    complete: bool,
-    #[serde(flatten)]
-    survey: Option<&'a Survey>,
-    findings: Vec<Listed<'a>>,
-    /// Absent with `--no-code`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    unaudited: Option<Vec<Located<'a, Unaudited>>>,
-}
-
 pub(crate) fn run(args: Args) -> Outcome {
-    refuse_stray_budget(&args.files)?;
-    let mut budget = args.budget.as_deref().map(read_budget).transpose()?;
-    if let (Some(budget), chosen @ [_, ..]) = (&mut budget, args.selection.targets()) {
-        budget.restrict(chosen);
-    }
-    for device in args.devices.iter().filter(|device| !device.assumed().is_empty()) {
-        let assumed = device.assumed().join(" and ");
-        terminal::note(format_args!("taking the device to be {device}: {assumed} assumed"));
-    }
-    // A kernel that exists only for a target that is left out has not left its budget.
-    let pass_over = |object: &CodeObject| {
-        if let Some(budget) = &budget {
-            kernels(object).iter().flatten().for_each(|kernel| drop(budget.check(kernel)));
-        }
+    let Args { devices, rocm, allow, no_code, .. } = args;
+    let (sources, selection) = (sources(&args.files), args.selection.selection());
+    let request = Request {
+        sources,
+        selection,
+        budget: args.budget.map(Into::into),
+        devices,
+        rocm,
+        allow,
+        no_code,
     };
-    let purpose = if args.devices.is_empty() { Purpose::Kernels } else { Purpose::Devices };
-    let Args { files, selection, .. } = &args;
-    let mut scan = binaries::scan_with_others(files, selection, purpose, &pass_over, |object| {
-        let (mut findings, kernels) = (check(object)?, kernels(object)?);
-        if let Some(budget) = &budget {
-            findings.extend(budget.check_all(object, &kernels)?);
-        }
-        let mut audit = if args.no_code { Audit::default() } else { audit(object)? };
-        findings.append(&mut audit.findings);
-        let kernels = kernels.into_iter().map(|kernel| kernel.name).collect();
-        Ok(Checked { version: object.version(), kernels, findings, audit })
-    });
-    for (Origin { entry, target, .. }, checked) in &mut scan.found {
-        let faults = entry.iter().flat_map(|entry| check_entry(entry, target, checked.version));
-        // For a device, the survey tells of an entry that it cannot load.
-        let is_new = |it: &Finding| purpose == Purpose::Kernels || it.rule != Rule::BundleId;
-        checked.findings.extend(faults.filter(is_new));
-    }
-    let survey = (purpose == Purpose::Devices).then(|| {
-        let code = scan.found.iter().map(|(origin, Checked { version, kernels, .. })| Code {
-            target: &origin.target,
-            version: *version,
-            kernels,
-        });
-        survey(&scan.sightings, &code.collect::<Vec<_>>(), &args.devices, args.rocm)
-    });
-    let counts = |&at: &usize| survey.as_ref().is_none_or(|survey| survey.picked.contains(&at));
-    let checked = || (0..scan.found.len()).filter(counts).map(|at| &scan.found[at]);
-    let unmatched = budget.filter(|_| !scan.found.is_empty()).map(|budget| budget.unmatched());
-    let unmatched = args.budget.as_deref().map(Origin::whole_file).zip(unmatched);
-
-    let groups = checked().map(|(origin, it)| (origin, &it.findings));
-    let groups = groups.chain(unmatched.iter().map(|(origin, findings)| (origin, findings)));
-    let findings = groups.flat_map(|(origin, findings)| {
-        let target = Some(&*origin.target).filter(|target| !target.is_empty());
-        findings.iter().map(move |finding| Located { origin, target, finding })
-    });
-    let faults = findings.filter(|it| !args.allow.contains(&it.finding.rule)).map(Listed::Fault);
-    let gaps = survey.iter().flat_map(|survey| &survey.gaps).map(Listed::Gap);
-    let findings: Vec<_> = gaps.chain(faults).collect();
-    let errors = findings.iter().filter(|it| it.heading().0 == Severity::Error).count();
-    let unaudited = checked().flat_map(|(origin, it)| {
-        let target = Some(&*origin.target);
-        it.audit.unaudited.iter().map(move |finding| Located { origin, target, finding })
-    });
-    let results = Results {
-        audited: checked().map(|(_, it)| it.audit.audited).sum(),
-        unaudited: (!args.no_code).then(|| unaudited.collect()),
-        code_objects: checked().count(),
-        kernels: checked().map(|(_, it)| it.kernels.len()).sum(),
-        errors,
-        warnings: findings.len() - errors,
-        complete: !scan.failed,
-        survey: survey.as_ref(),
-        findings,
-    };
-    let printed = if args.json {
-        json::print(&results)
-    } else {
-        print(&results, args.all).map_err(Failure::from)
-    };
-    binaries::verdict(printed, errors > 0 || scan.failed)
-}
-
-/// A budget among the files would pass for one without code, and enforce nothing.
-fn refuse_stray_budget(files: &[PathBuf]) -> Outcome {
-    // A pipe can be read only once.
-    let is_budget =
-        |path: &&PathBuf| path.is_file() && input::open(path).is_ok_and(|it| Budget::is_in(&it));
-    files.iter().find(is_budget).map_or(Ok(()), |path| {
-        let path = path.display();
-        Err(Failure::Usage(format!("{path} is a budget, not a binary; write `--budget {path}`")))
+    let checked = Watcher::watch(|watcher| check(&request, watcher))?;
+    conclude(&checked.messages, !checked.passed(), || match args.json {
+        true => json::print(&checked),
+        false => Ok(print(&checked, args.all)?),
     })
 }
 
-fn read_budget(path: &Path) -> Outcome<Budget> {
-    let contents = input::open(path)?;
-    let text = str::from_utf8(&contents)
-        .map_err(|_| Failure::at(path, "TOML must be UTF-8, and this is not"))?;
-    text.parse().map_err(|error| Failure::at(path, error))
-}
-
-impl Listed<'_> {
-    /// The severity, and the name of the rule.
-    fn heading(&self) -> (Severity, &'static str) {
-        match self {
-            Self::Gap(gap) => (gap.severity, gap.rule.name()),
-            Self::Fault(Located { finding, .. }) => (finding.severity, finding.rule.name()),
+/// The message, then the lines below it.
+fn lines(listed: &Listed, all: bool) -> Vec<String> {
+    let fit = |name: &str| table::elide(name, MAX_NAME_WIDTH).into_owned();
+    match listed {
+        Listed::Fault(Located { origin, target, finding, .. }) => {
+            let kernel = finding.kernel.as_deref().map(words::short_name);
+            let kernel = kernel.map(|name| format!("kernel `{}`: ", fit(&name)));
+            let target = target.as_ref().map(|target| format!(" ({target})")).unwrap_or_default();
+            let message = format!("{}{}", kernel.unwrap_or_default(), finding.message);
+            vec![message, format!("  in {origin}{target}")]
         }
-    }
-
-    /// The message, then the lines below it.
-    fn lines(&self, all: bool) -> Vec<String> {
-        let fit = |name: &str| table::elide(name, MAX_NAME_WIDTH).into_owned();
-        match self {
-            Self::Fault(Located { origin, target, finding }) => {
-                let kernel = finding.kernel.as_deref().map(words::short_name);
-                let kernel = kernel.map(|name| format!("kernel `{}`: ", fit(&name)));
-                let target = target.map(|target| format!(" ({target})")).unwrap_or_default();
-                let message = format!("{}{}", kernel.unwrap_or_default(), finding.message);
-                vec![message, format!("  in {origin}{target}")]
+        Listed::Gap(Gap { message, file, place, kernels, .. }) => {
+            let separator = if place.is_empty() { "" } else { ": " };
+            let mut lines = vec![message.clone(), format!("  in {file}{separator}{place}")];
+            let shown = if all { kernels.len() } else { kernels.len().min(MAX_LOST_KERNELS) };
+            if shown > 0 {
+                lines.push(format!("  {} lost:", words::count(kernels.len(), "kernel")));
             }
-            Self::Gap(Gap { message, file, place, kernels, .. }) => {
-                let separator = if place.is_empty() { "" } else { ": " };
-                let mut lines = vec![message.clone(), format!("  in {file}{separator}{place}")];
-                let shown = if all { kernels.len() } else { kernels.len().min(MAX_LOST_KERNELS) };
-                if shown > 0 {
-                    lines.push(format!("  {} lost:", words::count(kernels.len(), "kernel")));
-                }
-                lines.extend(
-                    kernels[..shown].iter().map(|it| format!("    {}", fit(&demangle(it)))),
-                );
-                if shown < kernels.len() {
-                    lines.push(format!("    and {} more; --all lists them", kernels.len() - shown));
-                }
-                lines
+            lines.extend(kernels[..shown].iter().map(|it| format!("    {}", fit(&demangle(it)))));
+            if shown < kernels.len() {
+                lines.push(format!("    and {} more; --all lists them", kernels.len() - shown));
             }
+            lines
         }
     }
 }
 
-fn print(results: &Results, all: bool) -> io::Result<()> {
+fn print(results: &Checked, all: bool) -> io::Result<()> {
     let mut out = terminal::stdout();
     let mut tallies = BTreeMap::new();
     for finding in &results.findings {
@@ -253,14 +116,14 @@ fn print(results: &Results, all: bool) -> io::Result<()> {
         }
         let severity = if severity == Severity::Error { "error" } else { "warning" };
         write!(out, "{severity}[{rule}]: ")?;
-        for line in finding.lines(all) {
+        for line in lines(finding, all) {
             writeln!(out, "{}", terminal::plain(&line))?;
         }
     }
     for (rule, tally) in tallies.into_iter().filter(|&(_, tally)| tally > MAX_PER_RULE && !all) {
         writeln!(out, "{} more of {rule}; --all lists them.", tally - MAX_PER_RULE)?;
     }
-    if let Some(survey) = results.survey.filter(|survey| survey.bundles > 0) {
+    if let Some(survey) = results.survey.as_ref().filter(|survey| survey.bundles > 0) {
         print_survey(&mut out, survey)?;
     }
     if results.code_objects > 0 {

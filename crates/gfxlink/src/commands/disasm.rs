@@ -3,13 +3,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use gfxlink_inspect::choice::settle;
-use gfxlink_inspect::listing::{Line, Listing, excerpts};
-use serde::Serialize;
+use gfxlink_driver::disassemble::{KernelCode, Request, disassemble};
+use gfxlink_inspect::listing::{Line, Listing};
 
-use crate::binaries::{self, Origin, Selection};
-use crate::failure::{Failure, Outcome};
-use crate::objdump::Objdump;
+use crate::failure::{Outcome, conclude};
+use crate::selection::{SelectionFlags, sources};
+use crate::watcher::Watcher;
 use crate::{json, terminal, words};
 
 #[derive(clap::Args)]
@@ -20,7 +19,7 @@ pub(crate) struct Args {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionFlags,
     /// Also print the functions that the kernel calls
     #[arg(long)]
     callees: bool,
@@ -32,47 +31,27 @@ pub(crate) struct Args {
     json: bool,
 }
 
-/// One copy of the kernel.
-#[derive(Serialize)]
-struct Copy {
-    #[serde(flatten)]
-    origin: Origin,
-    target: String,
-    name: String,
-    functions: Vec<Listing>,
-}
-
-#[derive(Serialize)]
-struct Copies<'a> {
-    kernels: &'a [Copy],
-}
-
 pub(crate) fn run(args: Args) -> Outcome {
-    let scan = binaries::scan(&args.files, &args.selection, |object| {
-        excerpts(object, &args.kernel, args.callees)
-    });
-    if scan.found.is_empty() {
-        return Err(Failure::Reported);
-    }
-    let excerpts = settle(&args.kernel, scan.found)?;
-    let objdump = Objdump::find(args.objdump)?;
-    let copies = excerpts.into_iter().map(|(origin, excerpt)| {
-        let text = objdump.print(&excerpt, &origin.target)?;
-        let (target, name) = (origin.target.clone(), excerpt.name.clone());
-        Ok(Copy { origin, target, name, functions: excerpt.annotate(&text) })
-    });
-    let kernels = &copies.collect::<Outcome<Vec<_>>>()?;
-    let printed = match args.json {
-        true => json::print(&Copies { kernels }),
-        false => print(kernels).map_err(Failure::from),
+    let Args { kernel, callees, objdump, .. } = args;
+    let request = Request {
+        kernel,
+        sources: sources(&args.files),
+        selection: args.selection.selection(),
+        callees,
+        objdump,
     };
-    binaries::verdict(printed, scan.failed)
+    let code = Watcher::watch(|watcher| disassemble(&request, watcher))?;
+    conclude(&code.messages, false, || {
+        if args.json { json::print(&code) } else { Ok(print(&code.kernels)?) }
+    })
 }
 
-fn print(copies: &[Copy]) -> io::Result<()> {
+fn print(copies: &[KernelCode]) -> io::Result<()> {
     let mut out = terminal::stdout();
     let name = |symbol: &str| terminal::plain(&words::short_name(symbol)).into_owned();
-    for (index, Copy { origin, target, name: kernel, functions }) in copies.iter().enumerate() {
+    for (index, KernelCode { origin, target, name: kernel, functions, .. }) in
+        copies.iter().enumerate()
+    {
         let gap = if index == 0 { "" } else { "\n\n" };
         let (target, file) = (terminal::plain(target), terminal::plain(&origin.file));
         writeln!(out, "{gap}{} on {target}, in {file}", name(kernel))?;

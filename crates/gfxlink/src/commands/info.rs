@@ -5,12 +5,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use gfxlink_abi::info::{self, Function};
+use gfxlink_driver::scan::{Origin, scan};
+use gfxlink_driver::text::TextFile;
 use gfxlink_text::asm::print_info;
 use serde::Serialize;
 
-use crate::binaries::{self, Origin};
-use crate::failure::Outcome;
-use crate::text_file::TextFile;
+use crate::failure::{Outcome, conclude};
+use crate::selection::{SelectionFlags, sources};
+use crate::watcher::Watcher;
 use crate::{json, terminal};
 
 #[derive(clap::Args)]
@@ -25,40 +27,44 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    selection: binaries::Selection,
+    selection: SelectionFlags,
 }
 
 pub(crate) fn run(args: Args) -> Outcome {
     if let Some(signature) = &args.typeid {
         return print_type_id(signature, args.json);
     }
-    let scan = binaries::scan(&args.files, &args.selection, |object| Ok(info::read(object)?));
-    if !scan.failed && scan.found.iter().all(|(_, functions)| functions.is_empty()) {
+    let (sources, selection) = (sources(&args.files), args.selection.selection());
+    let scan = Watcher::watch(|watcher| {
+        scan(&sources, &selection, watcher, |object| Ok(info::read(object)?))
+    });
+    if !scan.failed() && scan.found.iter().all(|(_, functions)| functions.is_empty()) {
         terminal::note(
             "there are no records; clang 23 writes them into objects that it compiles with \
              `-mllvm -amdgpu-enable-object-linking`",
         );
     }
-    if args.json {
-        let objects: Vec<_> = scan.found.iter().map(ObjectJson::new).collect();
-        json::print(&Listing { objects })?;
-        return scan.outcome();
+    conclude(&scan.messages, false, || print(&scan.found, args.json))
+}
+
+fn print(found: &[(Origin, Vec<Function>)], as_json: bool) -> Outcome {
+    if as_json {
+        return json::print(&Listing { objects: found.iter().map(ObjectJson::new).collect() });
     }
     let mut out = terminal::stdout();
-    for (origin, functions) in scan.found.iter().filter(|(_, functions)| !functions.is_empty()) {
-        if scan.found.len() > 1 {
+    for (origin, functions) in found.iter().filter(|(_, functions)| !functions.is_empty()) {
+        if found.len() > 1 {
             writeln!(out, "; {origin}")?;
         }
         out.write_all(print_info(functions).as_bytes())?;
     }
-    out.flush()?;
-    scan.outcome()
+    Ok(out.flush()?)
 }
 
 fn print_type_id(signature: &str, as_json: bool) -> Outcome {
     let text = TextFile::new("--typeid", signature);
-    let id =
-        info::type_id_of_signature(text.text.trim_end()).map_err(|problem| text.refuse(problem))?;
+    let id = info::type_id_of_signature(text.text().trim_end())
+        .map_err(|problem| text.refuse(problem))?;
     if as_json {
         return json::print(&serde_json::json!({ "type_id": id }));
     }

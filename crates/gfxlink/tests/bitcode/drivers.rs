@@ -86,3 +86,52 @@ fn each_clang_gets_the_flags_of_its_default_driver() {
     assert!(refusal(19, "--new-driver").contains("use the old driver"));
     assert!(refusal(22, "--objects").contains("no resource records"));
 }
+
+#[test]
+fn the_flags_for_objects_give_the_size_of_the_kernels_static_lds() {
+    let Some(project) = Project::new() else { return };
+    let mut flags = project.command(GFXLINK);
+    let flags = flags
+        .args(["flags", "--objects", "--json", "--clang"])
+        .arg(&project.clang)
+        .output()
+        .unwrap();
+    let flags: serde_json::Value = serde_json::from_slice(&flags.stdout).unwrap();
+    project.write(
+        "size.hip",
+        "__attribute__((device)) unsigned size() { return __builtin_amdgcn_groupstaticsize(); }",
+    );
+    project.write(
+        "main.hip",
+        "__attribute__((device)) unsigned size();
+         __attribute__((global)) void k(int *p) {
+             __attribute__((shared)) volatile int tile[777]; tile[*p] = 1; *p = size() + tile[p[1]]; }",
+    );
+    for name in ["main", "size"] {
+        let mut clang = project.command(&project.clang);
+        clang.args(flags["compile"].as_array().unwrap().iter().map(|flag| flag.as_str().unwrap()));
+        clang.args([
+            "--no-default-config",
+            "--offload-arch=gfx90a",
+            "-nogpulib",
+            "-nogpuinc",
+            "-fgpu-rdc",
+            "-O2",
+        ]);
+        clang.args([
+            "--offload-device-only",
+            "--no-gpu-bundle-output",
+            "-c",
+            &format!("{name}.hip"),
+            "-o",
+            name,
+        ]);
+        expect(&mut clang, 0);
+    }
+    assert!(project.read("size").starts_with(b"\x7fELF"));
+    project.link("main size");
+    assert_eq!(project.figure("_Z1kPi", "lds"), 3108);
+    if let Some(code) = project.code(&["--disassemble-symbols=_Z4sizev"]) {
+        assert!(code.contains("0xc24"), "{code}");
+    }
+}

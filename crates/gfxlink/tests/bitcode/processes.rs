@@ -176,3 +176,32 @@ fn makes_jobserver_and_ltos_option_set_how_many_compilers_run() {
         assert_eq!(counts.lines().max(), Some(most));
     }
 }
+
+#[test]
+fn a_parent_that_ignores_sigchld_changes_nothing() {
+    let Some(project) = Project::with_two_files() else { return };
+    let linker = project.linker("main leaf");
+    let mut shell = project.command("bash");
+    shell
+        .args(["-c", "trap '' CHLD; exec \"$@\"", "-"])
+        .arg(linker.get_program())
+        .args(linker.get_args());
+    crate::project::expect(&mut shell, 0);
+    assert_eq!(project.figure("entry", "vgprs"), 50);
+}
+
+#[test]
+fn saved_objects_are_those_of_the_last_link_and_never_lie_beside_a_device() {
+    let Some(project) = Project::with_two_files() else { return };
+    let saved = |folder: &str| {
+        let names = fs::read_dir(project.path(folder)).unwrap().map(|it| it.unwrap().file_name());
+        names.filter(|name| name.as_encoded_bytes().ends_with(b".o")).count()
+    };
+    project.link("main leaf --save-temps --partition=file");
+    assert_eq!(saved("out.objects"), 2);
+    project.write("out.objects/7-mine.o", "");
+    project.link("leaf main --save-temps --whole-program=always");
+    assert_eq!((saved("out.objects"), project.read("out.objects/7-mine.o")), (2, Vec::new()));
+    project.link("main leaf --save-temps --partition=file -o /dev/null");
+    assert_eq!(saved("a.out.objects"), 2);
+}

@@ -185,3 +185,64 @@ fn kernels_phases_and_the_map_are_printed_on_request() {
         json!([false, "undefined-symbol"])
     );
 }
+
+#[test]
+fn other_flags_of_lld_change_nothing_warn_or_say_why_not() {
+    let folder = Folder::new();
+    folder.link("main.o f.o -o plain");
+    for flags in [
+        "--discard-locals --image-base=0",
+        "-rpath /opt -R/opt --no-relax -z separate-code",
+        "-b elf -EL",
+    ] {
+        folder.link(&format!("main.o f.o {flags}"));
+        assert!(folder.read("a.out") == folder.read("plain"), "{flags}");
+    }
+    let warned = folder.command("main.o f.o --gdb-index -yf --fatal-warnings").output().unwrap();
+    expect(&warned, 0, &["warning: --gdb-index is ignored: ", "warning: -yf is ignored: "]);
+    for (flag, why) in [
+        ("--wrap=f", "define the function"),
+        ("-Tscript.ld", "loader sets the layout"),
+        ("--image-base=0x1000", "address 0"),
+        ("--pack-dyn-relocs=relr", "loader"),
+        ("--exclude-libs ALL", "--version-script"),
+        ("--pop-state", "--push-state"),
+    ] {
+        folder.fails(&format!("main.o f.o {flag}"), 2, &[why]);
+    }
+    for far in ["--frobnicate", "-fPIC", "--gpu-max-threads=4"] {
+        folder.fails(&format!("main.o {far}"), 2, &["unknown flag", "help: --help"]);
+    }
+}
+
+#[test]
+fn a_size_takes_units() {
+    let folder = Folder::new();
+    folder.write("f.o", Object::new("gfx90a").with(Function::new("f").calls("f")).bytes());
+    folder.link("main.o f.o --dynamic-stack=4KiB");
+    assert_eq!(Loaded::new(&folder.read("a.out")).figure("k", ".private_segment_fixed_size"), 4096);
+}
+
+#[test]
+fn a_version_script_means_the_same_in_utf_16_and_its_names_must_exist() {
+    let folder = Folder::new();
+    let script = "\u{feff}# exports\r{ global: k; local: *; };";
+    folder.write("list", script.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
+    folder.link("main.o f.o --version-script list");
+    assert_eq!(Loaded::new(&folder.read("a.out")).exports(), ["k", "k.kd"]);
+    folder.write("list", "{ global: kk; local: *; };");
+    folder.fails("main.o f.o --version-script list --no-undefined-version", 1, &["`kk`"]);
+    folder.link("main.o f.o --version-script list --undefined-version");
+}
+
+#[test]
+fn the_dependency_file_names_what_was_read() {
+    let folder = Folder::new();
+    folder.write(
+        "root/lib/libf$.a",
+        gfxlink_testkit::objects::archive(&[("f.o", &callee(50))], false),
+    );
+    folder.link("main.o --sysroot=root -L=/lib --push-state --whole-archive -lf$ --pop-state --dependency-file=deps");
+    let expected = "a.out: \\\n main.o \\\n root/lib/libf$$.a\n\nmain.o:\n\nroot/lib/libf$$.a:\n";
+    assert_eq!(String::from_utf8(folder.read("deps")).unwrap(), expected);
+}

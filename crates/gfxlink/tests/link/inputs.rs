@@ -37,18 +37,76 @@ fn libraries_give_the_members_that_are_needed() {
 }
 
 #[test]
-fn the_map_does_not_replace_an_input() {
+fn no_output_replaces_an_input() {
     let folder = Folder::new();
     folder.write("libf.a", archive(&[("f.o", &callee(50))], false));
     folder.write("thin.a", archive(&[("f.o", &callee(50))], true));
     std::os::unix::fs::symlink("f.o", folder.path("alias")).unwrap();
-    for (inputs, map) in
-        [("f.o", "./f.o"), ("f.o", "alias"), ("-L. -lf", "libf.a"), ("thin.a", "f.o")]
-    {
-        let before = folder.read(map);
-        folder.fails(&format!("main.o {inputs} -Map={map}"), 1, &[map, "it is also an input"]);
-        assert!(folder.read(map) == before);
+    folder.write("words", "f.o");
+    folder.write("list", "{ global: *; };");
+    for (inputs, file) in [
+        ("f.o", "./f.o"),
+        ("f.o", "alias"),
+        ("-L. -lf", "libf.a"),
+        ("thin.a", "f.o"),
+        ("@words", "words"),
+        ("f.o --version-script list", "list"),
+        ("f.o --lto-sample-profile=list", "list"),
+    ] {
+        for flag in ["-o", "-Map", "--dependency-file", "--opt-remarks-filename"] {
+            let before = folder.read(file);
+            folder.fails(
+                &format!("main.o {inputs} {flag} {file}"),
+                1,
+                &[file, "it is also an input"],
+            );
+            assert!(folder.read(file) == before);
+        }
     }
+    let mut piped = folder.command("main.o - -o f.o");
+    expect(
+        &piped.stdin(std::fs::File::open(folder.path("f.o")).unwrap()).output().unwrap(),
+        1,
+        &["also an input"],
+    );
+    folder.fails("main.o f.o -o out -Map ./out", 2, &["different files"]);
+}
+
+#[test]
+fn a_file_that_is_given_twice_is_told_so() {
+    Folder::new().fails("f.o main.o ./f.o", 1, &["the same file is given twice"]);
+}
+
+#[test]
+fn a_line_break_in_a_files_name_starts_no_line() {
+    let folder = Folder::new();
+    for (name, contents) in [("a\n::x", &b"text"[..]), ("b\n::x", b""), ("c\n::x", b"!<arch>\nx")] {
+        folder.write(name, contents);
+        for command in ["link", "kernels", "meta", "mir", "info"] {
+            for name in [name, &format!("absent{name}")] {
+                let mut gfxlink = std::process::Command::new(env!("CARGO_BIN_EXE_gfxlink"));
+                let said = gfxlink
+                    .current_dir(folder.path(""))
+                    .args([command, name])
+                    .output()
+                    .unwrap()
+                    .stderr;
+                assert!(!String::from_utf8_lossy(&said).contains("\n::x"), "{command} {name:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn many_threads_are_not_started_in_a_small_address_space() {
+    let folder = Folder::new();
+    let line = format!(
+        "ulimit -v 4000000; exec '{}' --threads=128 main.o {}",
+        crate::LINKER,
+        "-z muldefs f.o ".repeat(9)
+    );
+    let mut shell = std::process::Command::new("sh");
+    expect(&shell.current_dir(folder.path("")).args(["-c", &line]).output().unwrap(), 0, &[]);
 }
 
 #[test]

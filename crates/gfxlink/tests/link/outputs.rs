@@ -130,3 +130,29 @@ fn a_file_that_the_caller_holds_open_gets_the_output() {
         assert!(bytes == folder.read("a.out"));
     }
 }
+
+#[test]
+fn a_report_replaces_an_earlier_one_in_its_folder_but_no_code_object() {
+    let folder = Folder::new();
+    folder.link("main.o f.o -o app");
+    let report = |output| {
+        let mut gfxlink = std::process::Command::new(env!("CARGO_BIN_EXE_gfxlink"));
+        gfxlink.current_dir(folder.path("")).args(["report", ".", "-o", output]).output().unwrap()
+    };
+    (0..2).for_each(|_| crate::expect(&report("page.html"), 0, &[]));
+    crate::expect(&report("app"), 1, &["app: cannot write: it is also an input"]);
+    assert!(folder.read("app").starts_with(b"\x7fELF"));
+}
+
+#[test]
+fn an_extraction_that_is_killed_leaves_no_file() {
+    let folder = Folder::new();
+    folder.link("main.o f.o -o app");
+    let mut gfxlink = std::process::Command::new(env!("CARGO_BIN_EXE_gfxlink"));
+    gfxlink.current_dir(folder.path("")).args(["extract", "app", "-", "-o", "out"]);
+    let mut gfxlink = gfxlink.stdin(std::process::Stdio::piped()).spawn().unwrap();
+    // A pipe holds less than this, so the first file is done once it is taken.
+    std::io::Write::write_all(gfxlink.stdin.as_mut().unwrap(), &vec![0; 4 << 20]).unwrap();
+    gfxlink.kill().and_then(|()| gfxlink.wait()).unwrap();
+    assert_eq!(std::fs::read_dir(folder.path("out")).unwrap().count(), 0);
+}

@@ -197,7 +197,7 @@ fn the_newest_assembler_on_the_path_is_chosen() {
     {
         folder.run("install", &format!("script {added}")).ok();
         let ran = folder.with_path(".", "asm in.s -o out.o --mcpu gfx900");
-        assert!(ran.errors()[0].contains(&format!("I am ./{chosen} ")), "{}", ran.err);
+        assert!(ran.errors()[0].contains(&format!("/{chosen} (exit")), "{}", ran.err);
     }
 }
 
@@ -218,6 +218,18 @@ fn mistakes_in_directives_are_located() {
             "2:9: expected absolute expression",
         ),
         ("\n.amd_kernel_code_t\n", "2:1: expected directive .end_amd_kernel_code_t"),
+        (
+            ".amd_kernel_code_t\nwavefront_size = 5\n.end_amd_kernel_code_t",
+            "2:18: gfx900 has no waves of 32",
+        ),
+        (
+            ".amd_kernel_code_t\nenable_wavefront_size32 = 1\n.end_amd_kernel_code_t",
+            "2:27: gfx900 has no waves",
+        ),
+        (
+            ".amd_kernel_code_t\nenable_wgp_mode = 1\n.end_amd_kernel_code_t",
+            "2:19: gfx900 has no such mode",
+        ),
         (".amdgpu_lds x, 4, 3", "1:19: alignment must be a power of two"),
         (".amdgpu_lds x, 1 << 20", "1:16: out of range number"),
         (".hsa_code_object_version 2", "1:27: expected `,`"),
@@ -398,4 +410,27 @@ fn an_assembler_that_hangs_is_stopped() {
     let ran =
         folder.gfxlink("asm in.s -o out.o --mcpu gfx900 --assembler ./stuck --assembler-timeout 1");
     assert!(ran.errors()[0].contains("./stuck did not finish in 1 s"), "{}", ran.err);
+}
+
+#[test]
+fn the_assembler_ends_with_gfxlink_however_that_ends() {
+    let folder = Folder::new();
+    folder.write("in.s", "s_endpgm\n");
+    for signal in ["TERM", "KILL"] {
+        folder.write(
+            "script",
+            format!("#!/bin/sh\necho $$ >pid\nkill -{signal} $PPID\nexec sleep 600\n"),
+        );
+        folder.run("install", "script llvm-mc").ok();
+        let mut gfxlink = std::process::Command::new(env!("CARGO_BIN_EXE_gfxlink"));
+        gfxlink.args("asm in.s -o out.o --mcpu gfx900 --assembler ./llvm-mc".split(' '));
+        folder.finish(&mut gfxlink);
+        let program =
+            format!("/proc/{}/exe", String::from_utf8(folder.read("pid")).unwrap().trim());
+        let has_ended = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            !std::path::Path::new(&program).exists()
+        };
+        assert!((0..3000).any(has_ended), "{signal}");
+    }
 }

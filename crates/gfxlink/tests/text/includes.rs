@@ -63,8 +63,53 @@ fn a_directive_that_only_the_assembler_sees_is_refused() {
 }
 
 #[test]
-fn a_file_that_includes_itself_is_left_to_the_assembler() {
+fn a_cycle_without_a_condition_is_refused_by_name() {
     let folder = Folder::new();
-    let ran = folder.write("in.s", ".include \"in.s\"\n".repeat(3)).alone("asm in.s -o out.o");
-    assert!(ran.errors()[0].starts_with("in.s:1:1: this line needs an LLVM assembler"));
+    folder.write("in.s", ".include \"a.inc\"\n").write("a.inc", "\n.include \"./in.s\"\n");
+    let ran = folder.alone("asm in.s -o out.o");
+    assert!(ran.errors()[0].starts_with("a.inc:2:1: ./in.s includes itself"), "{}", ran.err);
+}
+
+#[test]
+fn the_output_replaces_neither_the_source_nor_what_it_includes() {
+    let folder = Folder::new();
+    folder.write("in.s", ".include \"a.inc\"\n.macro m\n.incbin \"data\"\n.endm\n");
+    folder.write("a.inc", "size = 4\n").write("data", "1234");
+    for name in ["in.s", "a.inc", "./data"] {
+        let before = folder.read(name);
+        let ran = folder.alone(&format!("asm in.s --emit asm -o {name}"));
+        assert!(ran.errors()[0].ends_with("it is also an input") && folder.read(name) == before);
+    }
+}
+
+#[test]
+fn symbols_from_the_command_line_leave_the_lines_numbers_alone() {
+    let folder = Folder::new();
+    folder
+        .write("in.s", ".data\n.byte A, B\n")
+        .alone("asm in.s -o out.o --defsym A=0x41 -DB=-2")
+        .ok();
+    assert!(
+        folder
+            .essence("out.o")
+            .iter()
+            .any(|line| line.starts_with(".data") && line.ends_with(r" 2 A\xfe"))
+    );
+    let ran = folder.write("in.s", "\n.amdgpu_lds x, 4, A\n").alone("asm in.s -o out.o -DA=3");
+    assert!(ran.errors()[0].starts_with("in.s:2:19: alignment"), "{}", ran.err);
+    assert_eq!(folder.alone("asm in.s -o out.o -DA=1;x").code, 2);
+}
+
+#[test]
+fn a_cycle_that_only_the_assembler_can_see_ends_at_once() {
+    let folder = Folder::new();
+    folder.write(
+        "in.s",
+        ".ifndef MISSPELT\nSEEN = 1\n.include \"in.s\"\n.include \"in.s\"\n.endif\n",
+    );
+    for assembler in assemblers() {
+        let ran =
+            folder.gfxlink(&format!("asm in.s -o out.o --mcpu gfx900 --assembler {assembler}"));
+        assert!(ran.errors()[0].contains("in.s is included 16 levels deep"), "{}", ran.err);
+    }
 }

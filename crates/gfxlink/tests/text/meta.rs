@@ -218,3 +218,11 @@ fn the_losses_of_several_code_objects_make_one_list() {
     assert_eq!(err.matches("dropped").count(), 1, "{err}");
     assert!(err.contains(".workgroup_processor_mode"), "{err}");
 }
+
+#[test]
+fn a_folder_gives_the_metadata_of_its_code_objects() {
+    let folder = Folder::new();
+    let alone = folder.alone("meta containers/gfx900.co").ok();
+    folder.write("only.co", folder.read("containers/gfx900.co")).write("README", "text");
+    assert_eq!(folder.alone("meta .").ok(), alone);
+}

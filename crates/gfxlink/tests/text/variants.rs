@@ -64,7 +64,7 @@ fn other_encodings_and_escape_sequences_get_plain_messages() {
         folder.write("in", b"a\n; \xe9\n").alone("meta in").errors()[0]
             .starts_with("in:2:3: this is not UTF-8")
     );
-    assert!(folder.write("in", b"\xff\xfea\0").alone("mir in").errors()[0].contains("UTF-16"));
+    assert!(folder.write("in", b"a\0\n\0").alone("mir in").errors()[0].contains("UTF-16"));
     let ran = folder.write("in", ".amdgpu_lds \x1b[2J\u{9b}\n").alone("asm in -o out.o");
     assert!(ran.errors().len() == 1 && !ran.err.contains(['\x1b', '\u{9b}']), "{}", ran.err);
 }

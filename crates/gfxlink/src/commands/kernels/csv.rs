@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use gfxlink_abi::names::demangle;
 use gfxlink_inspect::launch::Launch;
 
-use crate::inventory::Row;
 use crate::{terminal, words};
+use gfxlink_driver::kernels::Row;
 
 type Column = (&'static str, fn(&Row) -> String);
 

@@ -1,17 +1,22 @@
 //! `gfxlink kernels`.
 
 mod csv;
+mod order;
 mod text;
 
 use std::io::Write;
 use std::path::PathBuf;
 
+use gfxlink_driver::kernels::{self, Listed, Row, Share};
+use gfxlink_driver::scan::Scan;
 use gfxlink_inspect::launch::Launch;
 use serde::Serialize;
 
-use crate::failure::Outcome;
-use crate::inventory::{self, Filter, LaunchFlags, Order, Row, Share};
+use crate::failure::{Outcome, conclude};
+use crate::selection::{FilterFlags, LaunchFlags, sources};
+use crate::watcher::Watcher;
 use crate::{json, table, terminal};
+use order::Order;
 
 /// A table of more kernels than this becomes a summary and the first few.
 const MAX_UNASKED_ROWS: usize = 100;
@@ -23,7 +28,7 @@ pub(crate) struct Args {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
-    filter: Filter,
+    filter: FilterFlags,
     #[command(flatten)]
     launch: LaunchFlags,
     /// The order of the rows [default: worst for a table or with --limit, else file]
@@ -59,8 +64,13 @@ struct Listing<'a> {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let launch = args.launch.launch();
-    let scan = inventory::read(&args.files, &args.filter, launch);
-    let mut rows = inventory::rows(&scan, launch);
+    let (sources, filter) = (sources(&args.files), args.filter.filter());
+    let scan = Watcher::watch(|watcher| kernels::list(&sources, &filter, launch, watcher));
+    conclude(&scan.messages, false, || print(&scan, launch, &args))
+}
+
+fn print(scan: &Scan<Listed>, launch: Launch, args: &Args) -> Outcome {
+    let mut rows = scan.rows();
     let is_table = !args.json && !args.csv;
     let default = if is_table || args.limit.is_some() { Order::Worst } else { Order::File };
     let order = args.sort.unwrap_or(default);
@@ -73,8 +83,7 @@ pub(crate) fn run(args: Args) -> Outcome {
     let shown = &rows[..limit.unwrap_or(usize::MAX).min(rows.len())];
 
     if args.json {
-        json::print(&Listing { launch, targets: inventory::shares(&scan), kernels: shown })?;
-        return scan.outcome();
+        return json::print(&Listing { launch, targets: scan.shares(), kernels: shown });
     }
     let mut out = terminal::stdout();
     if args.csv {
@@ -85,7 +94,7 @@ pub(crate) fn run(args: Args) -> Outcome {
             writeln!(out, "For a launch with {launch}:\n")?;
         }
         if is_flood && args.limit.is_none() {
-            text::sizes(&inventory::shares(&scan)).print_within(&mut out, width)?;
+            text::sizes(&scan.shares()).print_within(&mut out, width)?;
             writeln!(out)?;
             text::summary(&rows).print_within(&mut out, width)?;
             writeln!(out)?;
@@ -101,6 +110,5 @@ pub(crate) fn run(args: Args) -> Outcome {
             )?;
         }
     }
-    out.flush()?;
-    scan.outcome()
+    Ok(out.flush()?)
 }

@@ -6,9 +6,9 @@ use gfxlink_abi::names::demangle;
 use gfxlink_inspect::kernel::Kernel;
 use gfxlink_inspect::limiter::Limiter;
 
-use crate::inventory::{Row, Share};
 use crate::table::{Column, Table};
 use crate::words::{self, or_dash};
+use gfxlink_driver::kernels::{Row, Share};
 
 pub(super) fn listing(rows: &[Row], whole_names: bool) -> Table {
     let names =
@@ -23,7 +23,7 @@ pub(super) fn listing(rows: &[Row], whole_names: bool) -> Table {
         false => words::labels(rows.iter().map(|row| &*row.kernel.name)),
     };
     let at_least = |bytes: u32, can_grow| format!("{bytes}{}", if can_grow { "+" } else { "" });
-    for (Row { origin, kernel, cannot_launch }, name) in rows.iter().zip(names) {
+    for (Row { origin, kernel, cannot_launch, .. }, name) in rows.iter().zip(names) {
         let waves = kernel.occupancy.zip(kernel.max_occupancy);
         table.row([
             name,
@@ -52,7 +52,7 @@ pub(super) fn sizes(shares: &[Share]) -> Table {
     let numbers = ["CODE OBJECTS", "BYTES", "SHARE"].map(Column::right);
     let mut table = Table::new([Column::left("TARGET")].into_iter().chain(numbers));
     let total: usize = shares.iter().map(|share| share.bytes).sum();
-    for Share { target, code_objects, bytes } in shares {
+    for Share { target, code_objects, bytes, .. } in shares {
         let share = format!("{:.0}%", 100.0 * *bytes as f64 / total as f64);
         table.row([target.to_string(), code_objects.to_string(), bytes.to_string(), share]);
     }

@@ -2,18 +2,18 @@
 
 mod text;
 
-use std::fs::{self, Metadata, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use gfxlink_inspect::container::Options;
-use gfxlink_inspect::prune::{Decision, Gpu, Pieces, Repack, Request, Total, prune};
+use gfxlink_driver::prune::{Gpu, Repack, Request, prune};
+use gfxlink_driver::scan::Origin;
+use gfxlink_inspect::prune::{Decision, Total};
 use serde::Serialize;
 
-use crate::binaries::{self, Origin, Progress};
 use crate::failure::{Failure, Outcome};
-use crate::output::{Output, cannot_write};
-use crate::{input, json};
+use crate::watcher::Watcher;
+use crate::{json, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -78,18 +78,9 @@ struct Results<'a> {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let (path, output) = (&*args.file, args.output.as_deref().filter(|_| !args.dry_run));
-    if let Some(output) = output {
-        let input = if path == "-" { Path::new("/dev/stdin") } else { path };
-        binaries::protect_inputs(&[input.into()], output)?;
-        if args.json && is_standard_output(output) {
-            return Err(Failure::Usage("the file and --json cannot share standard output".into()));
-        }
+    if args.json && output.is_some_and(is_standard_output) {
+        return Err(Failure::Usage("the file and --json cannot share standard output".into()));
     }
-    let facts = || fs::metadata(path).ok().filter(|facts| facts.is_file() && path != "-");
-    let (before, contents) = (facts(), input::open(path)?);
-
-    let progress = Progress::new();
-    let (reopen, advance) = (|| binaries::reopen(path, &contents), || progress.advance());
     let mut request = Request::new(args.gpus.clone());
     request.repack = match (args.compress, args.decompress) {
         (true, _) => Repack::Compress,
@@ -97,20 +88,9 @@ pub(crate) fn run(args: Args) -> Outcome {
         _ => Repack::AsBefore,
     };
     (request.allow_empty, request.drop_spirv) = (args.allow_empty, args.drop_spirv);
-    (request.keep_going, request.progress) = (args.keep_going, &advance);
+    request.keep_going = args.keep_going;
     request.options.max_inflated = args.max_inflated.unwrap_or(request.options.max_inflated);
-    request.options.reopen = &reopen;
-    let pruned = prune(&contents, &request)
-        .map_err(|refusals| progress.suspend(|| text::refuse(path, &refusals)))?;
-
-    if let Some(output) = output {
-        let draft = draft(output, &pruned.contents, &contents, &request.options)?;
-        if facts().as_ref().map(stamp) != before.as_ref().map(stamp) {
-            return Err(Failure::at(path, "it changed while it was being read"));
-        }
-        commit(draft, output, before.as_ref())?;
-    }
-    drop(progress);
+    let pruned = Watcher::watch(|watcher| prune(path, output, &request, watcher))?;
 
     let report = &pruned.report;
     let origin = |place| Origin::new(path, place, String::new());
@@ -120,8 +100,8 @@ pub(crate) fn run(args: Args) -> Outcome {
     });
     let results = Results {
         output: output.map(|output| output.display().to_string()),
-        input_bytes: contents.len() as u64,
-        output_bytes: pruned.contents.size(),
+        input_bytes: pruned.input_bytes,
+        output_bytes: pruned.output_bytes,
         targets: report.totals(),
         bundles: report
             .decisions
@@ -130,7 +110,7 @@ pub(crate) fn run(args: Args) -> Outcome {
             .collect(),
         left_alone: left_alone.collect(),
     };
-    text::warn(path, report);
+    terminal::messages(&pruned.warnings);
     match output {
         _ if args.json => json::print(&results),
         Some(output) if is_standard_output(output) => Ok(()),
@@ -142,23 +122,4 @@ fn is_standard_output(path: &Path) -> bool {
     let identity = |path| fs::metadata(path).ok().map(|facts| (facts.dev(), facts.ino()));
     let is_ours = identity(path).is_some_and(|it| Some(it) == identity(Path::new("/dev/stdout")));
     path == "-" || (is_ours && path != "/dev/null")
-}
-
-/// What changes when a file is written to or replaced.
-fn stamp(facts: &Metadata) -> (u64, u64, i64, i64) {
-    (facts.ino(), facts.len(), facts.mtime(), facts.mtime_nsec())
-}
-
-fn draft<'p>(path: &'p Path, new: &Pieces, input: &[u8], options: &Options) -> Outcome<Output<'p>> {
-    let output = Output::create(path, new.size())?;
-    let written = new.write(input, options, |offset, bytes| output.write_at(offset, bytes));
-    written.map(|()| output).map_err(|error| cannot_write(path, error))
-}
-
-/// The output gets the input's permissions, so that a program still runs, but never set-user-ID.
-fn commit(draft: Output, path: &Path, input: Option<&Metadata>) -> Outcome {
-    let mode = input.filter(|_| !draft.is_stream()).map(|input| input.mode() & 0o777);
-    draft.commit()?;
-    let changed = mode.map(|mode| fs::set_permissions(path, Permissions::from_mode(mode)));
-    changed.unwrap_or(Ok(())).map_err(|error| cannot_write(path, error))
 }

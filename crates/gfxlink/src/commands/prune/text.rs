@@ -1,81 +1,15 @@
-//! What pruning did or refused, for people.
+//! What pruning did, for people.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::Path;
-
-use gfxlink_inspect::container::Place;
-use gfxlink_inspect::prune::{Cause, Leftover, Refusal, Report};
 
 use super::Results;
-use crate::binaries::Origin;
-use crate::failure::Failure;
 use crate::table::{Column, Table};
 use crate::{terminal, words};
 
 /// Of a longer list, people get this many and a count of the rest.
 const MAX_LISTED: usize = 10;
-
-fn origin(path: &Path, place: &Place) -> Origin {
-    Origin::new(path, place, String::new())
-}
-
-pub(super) fn refuse(path: &Path, refusals: &[Refusal]) -> Failure {
-    for Refusal { place, cause, .. } in refusals.iter().take(MAX_LISTED) {
-        let cause = cause.to_string();
-        terminal::error(format_args!("{}: {}", origin(path, place), terminal::plain(&cause)));
-    }
-    match refusals.first() {
-        Some(Refusal { cause: Cause::Emptied(_), .. }) => terminal::note(format_args!(
-            "{} would have no code for the GPUs; --allow-empty prunes all the same",
-            words::count(refusals.len(), "bundle")
-        )),
-        Some(Refusal { cause: Cause::EmptiedFolder(_), .. }) => {
-            terminal::note("--allow-empty prunes all the same");
-        }
-        Some(Refusal { cause: Cause::Only(_), .. }) => {}
-        Some(Refusal { place, .. }) if !place.members.is_empty() => {
-            terminal::note("--keep-going copies such a member as it is, and prunes the others");
-        }
-        _ => {}
-    }
-    Failure::Reported
-}
-
-/// Says which GPUs lack code, and what stays although it is for others.
-pub(super) fn warn(path: &Path, report: &Report) {
-    let mut lacking = BTreeMap::<_, Vec<_>>::new();
-    for decision in &report.decisions {
-        decision.lacks.iter().for_each(|gpu| lacking.entry(gpu).or_default().push(&decision.place));
-    }
-    for (gpu, places) in lacking {
-        let (count, first) = (words::count(places.len(), "bundle"), origin(path, places[0]));
-        terminal::warning(format_args!("no code for {gpu} in {count}, first in {first}"));
-    }
-
-    let mut listed = [0; 3];
-    for (place, leftover) in &report.leftovers {
-        let message =
-            format!("{}: {}", origin(path, place), terminal::plain(&leftover.to_string()));
-        let kind = match leftover {
-            Leftover::Code(_) => 0,
-            Leftover::Data(_) => 1,
-            Leftover::Bitcode => 2,
-            _ => {
-                terminal::warning(message);
-                continue;
-            }
-        };
-        listed[kind] += 1;
-        if listed[kind] <= MAX_LISTED / 2 {
-            terminal::note(message);
-        }
-    }
-    if let more @ 1.. = listed.iter().map(|count| count.saturating_sub(MAX_LISTED / 2)).sum() {
-        terminal::note(format_args!("{more} more stay for such reasons; --json lists them"));
-    }
-}
 
 pub(super) fn print(results: &Results) -> io::Result<()> {
     let mut out = terminal::stdout();

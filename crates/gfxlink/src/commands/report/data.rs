@@ -5,23 +5,17 @@ use std::hash::Hash;
 
 use gfxlink_abi::names::demangle;
 use gfxlink_abi::occupancy::occupancy;
+use gfxlink_driver::report::Entry;
+use gfxlink_driver::scan::Origin;
 use gfxlink_inspect::explain::Section;
 use gfxlink_inspect::kernel::Kernel;
 use gfxlink_inspect::label::{common_folder, labels};
 use serde::{Serialize, Serializer};
 
-use crate::binaries::Origin;
 use crate::{terminal, words};
 
 /// The characters that a row shows of a name, in a small window too.
 const LABEL_WIDTH: usize = 60;
-
-pub(super) struct Entry {
-    pub(super) kernel: Kernel,
-    pub(super) sections: Vec<Section>,
-    /// Why it has no sections, and what to do about that.
-    pub(super) remark: String,
-}
 
 /// Distinct values, each known by its position.
 struct Pool<T>(HashMap<T, usize>);
@@ -71,7 +65,7 @@ impl<'a> Data<'a> {
         let folder = common_folder(rows.iter().map(|(origin, _)| &*origin.file));
         let rows =
             rows.iter().zip(labels(&symbols, LABEL_WIDTH)).map(|(&(origin, entry), label)| {
-                let Entry { kernel, sections, remark } = entry;
+                let Entry { kernel, sections, remark, .. } = entry;
                 let [name, label, symbol] = *names.entry(&kernel.name).or_insert_with(|| {
                     [&demangle(&kernel.name), &*label, &kernel.name].map(|name| texts.text(name))
                 });

@@ -1,21 +1,16 @@
 //! `gfxlink why`.
 
-mod inputs;
-mod jobs;
 mod text;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use gfxlink_inspect::choice::settle;
-use gfxlink_inspect::explain::{Answer, why};
-use gfxlink_inspect::launch::Launch;
-use serde::Serialize;
+use gfxlink_driver::explain::{Request, why};
 
-use crate::binaries::{self, Origin, Selection};
-use crate::failure::{Failure, Outcome};
-use crate::inventory::LaunchFlags;
-use crate::{json, terminal};
+use crate::failure::{Outcome, conclude};
+use crate::json;
+use crate::selection::{LaunchFlags, SelectionFlags, sources};
+use crate::watcher::Watcher;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -25,7 +20,7 @@ pub(crate) struct Args {
     #[arg(required_unless_present = "link_words", value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionFlags,
     #[command(flatten)]
     launch: LaunchFlags,
     /// Print JSON
@@ -36,47 +31,17 @@ pub(crate) struct Args {
     link_words: Vec<OsString>,
 }
 
-/// One copy of the kernel. A binary has one for each target.
-#[derive(Serialize)]
-struct Located {
-    #[serde(flatten)]
-    origin: Origin,
-    #[serde(flatten)]
-    answer: Answer,
-}
-
-#[derive(Serialize)]
-struct Answers<'a> {
-    #[serde(skip_serializing_if = "Launch::is_unspecified")]
-    launch: Launch,
-    kernels: &'a [Located],
-}
-
 pub(crate) fn run(args: Args) -> Outcome {
-    let launch = args.launch.launch();
-    let print = |kernels: &[Located]| match args.json {
-        true => json::print(&Answers { launch, kernels }),
-        false => text::print(kernels, launch),
+    let request = Request {
+        kernel: args.kernel,
+        sources: sources(&args.files),
+        selection: args.selection.selection(),
+        launch: args.launch.launch(),
+        link_args: args.link_words,
     };
-    if let Some(jobs) = jobs::find(&args)? {
-        return print(&inputs::explain(&args, &jobs)?);
-    }
-    let scan =
-        binaries::scan(&args.files, &args.selection, |object| why(object, &args.kernel, launch));
-    if scan.found.is_empty() {
-        return Err(Failure::Reported);
-    }
-    let answers = settle(&args.kernel, scan.found)?.into_iter();
-    let answers: Vec<_> = answers.map(|(origin, answer)| Located { origin, answer }).collect();
-    let printed = print(&answers);
-    for Located { origin, answer } in &answers {
-        match (&answer.problem, &answer.why) {
-            (Some(problem), None) => {
-                terminal::error(format_args!("{origin}: no call chains: {problem}"))
-            }
-            (Some(problem), Some(_)) => terminal::warning(format_args!("{origin}: {problem}")),
-            (None, _) => {}
-        }
-    }
-    binaries::verdict(printed, scan.failed || answers.iter().any(|it| it.answer.why.is_none()))
+    let explained = Watcher::watch(|watcher| why(&request, watcher))?;
+    conclude(&explained.messages, false, || match args.json {
+        true => json::print(&explained),
+        false => text::print(&explained.kernels, explained.launch),
+    })
 }

@@ -6,14 +6,14 @@ use gfxlink_inspect::explain::{Answer, Section};
 use gfxlink_inspect::kernel::Kernel;
 use gfxlink_inspect::launch::Launch;
 
-use super::Located;
 use crate::failure::Outcome;
 use crate::table::{self, Column, Table};
 use crate::{terminal, words};
+use gfxlink_driver::explain::Located;
 
 pub(super) fn print(answers: &[Located], launch: Launch) -> Outcome {
     let mut out = terminal::stdout();
-    for (index, Located { origin, answer }) in answers.iter().enumerate() {
+    for (index, Located { origin, answer, .. }) in answers.iter().enumerate() {
         if index > 0 {
             writeln!(out, "\n")?;
         }
