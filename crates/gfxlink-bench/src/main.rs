@@ -1,6 +1,7 @@
 //! Measures gfxlink beside the tools that it replaces. `docs/benchmark.md` has the results.
 
 mod bitcode;
+mod check;
 mod harness;
 mod kernels;
 mod link;
@@ -22,6 +23,8 @@ struct Cli {
 enum Benchmark {
     /// Links of bitcode, clean and cached, beside LTO
     Bitcode(bitcode::Args),
+    /// `gfxlink check` beside llvm-objdump -d
+    Check(check::Args),
     /// `gfxlink kernels --json` beside llvm-objdump and llvm-readobj
     Kernels(kernels::Args),
     /// ld-gfxlink beside ld.lld and cat, on synthetic objects
@@ -38,6 +41,7 @@ fn main() -> anyhow::Result<()> {
     let Cli { harness, benchmark } = Cli::parse();
     match benchmark {
         Benchmark::Bitcode(args) => bitcode::run(&harness, &args),
+        Benchmark::Check(args) => check::run(&harness, &args),
         Benchmark::Kernels(args) => kernels::run(&harness, &args),
         Benchmark::Link(args) => link::run(&harness, &args),
         Benchmark::Metadata(args) => metadata::run(&harness, &args),

@@ -53,6 +53,15 @@ pub(crate) enum Action {
 }
 
 impl Action {
+    /// Whether it matters even where no values are followed.
+    pub(crate) fn steers_the_walk(self) -> bool {
+        use Action::*;
+        let computes =
+            [GetPc, Move, MoveConstant, Select, Add, AddConstant, AddWide, Subtract, Carry];
+        !computes.contains(&self)
+            && ![Other, Absolute, SignExtend, LoadScalar, ReadLane].contains(&self)
+    }
+
     pub(crate) fn of(name: &str) -> Self {
         if let Some(name) = name.strip_prefix("s_") {
             return Self::of_scalar(name);

@@ -7,25 +7,26 @@ use gfxlink_abi::target::{Processor, WaveSize};
 use crate::action::Action;
 use crate::layout::{Encoding, Family, Numbering, Role, Words, bits};
 use crate::registers::{File, Registers};
+use crate::skim::Skimmer;
 use crate::table::{Kind, Opcode, Table, Use};
 
 /// The codes of a source field that name no register.
-mod code {
-    pub(super) const FLAT_SCRATCH: u32 = 102;
-    pub(super) const VCC: u32 = 106;
-    pub(super) const ZERO: u32 = 128;
-    pub(super) const MINUS_ONE: u32 = 193;
-    pub(super) const DPP8: u32 = 233;
-    pub(super) const DPP8_INACTIVE: u32 = 234;
-    pub(super) const SDWA: u32 = 249;
-    pub(super) const DPP16: u32 = 250;
-    pub(super) const WIDE_LITERAL: u32 = 254;
-    pub(super) const LITERAL: u32 = 255;
-    pub(super) const FIRST_VGPR: u32 = 256;
+pub(crate) mod code {
+    pub(crate) const FLAT_SCRATCH: u32 = 102;
+    pub(crate) const VCC: u32 = 106;
+    pub(crate) const ZERO: u32 = 128;
+    pub(crate) const MINUS_ONE: u32 = 193;
+    pub(crate) const DPP8: u32 = 233;
+    pub(crate) const DPP8_INACTIVE: u32 = 234;
+    pub(crate) const SDWA: u32 = 249;
+    pub(crate) const DPP16: u32 = 250;
+    pub(crate) const WIDE_LITERAL: u32 = 254;
+    pub(crate) const LITERAL: u32 = 255;
+    pub(crate) const FIRST_VGPR: u32 = 256;
 }
 
 /// The bits at the top of the first word by which the search for an encoding starts.
-const PREFIX_BITS: u32 = 9;
+pub(crate) const PREFIX_BITS: u32 = 9;
 
 /// Decodes the instructions of one processor, for one wave size.
 #[derive(Debug)]
@@ -34,6 +35,7 @@ pub struct Decoder {
     pub(crate) wave_size: WaveSize,
     pub(crate) family: Family,
     table: Table,
+    pub(crate) skimmer: Skimmer,
     /// For each prefix, the first encoding that can match, and whether it must.
     candidates: Vec<(u8, bool)>,
 }
@@ -57,7 +59,8 @@ impl Decoder {
             found.map_or((u8::MAX, false), |(encoding, at)| (at, encoding.marks.len() == 1))
         };
         let candidates = (0..1 << PREFIX_BITS).map(candidate).collect();
-        Some(Self { processor, wave_size, family, table, candidates })
+        let skimmer = Skimmer::new(&table, family);
+        Some(Self { processor, wave_size, family, table, skimmer, candidates })
     }
 
     /// The instruction at the start of `bytes`, unless its opcode is unknown or it is cut short.
@@ -338,8 +341,7 @@ impl Instruction<'_> {
     #[inline]
     fn scalar(&self, code: u32, count: u8) -> Operand {
         let family = self.decoder.family;
-        let sgprs = if family >= Family::Gfx10 { code::VCC } else { code::FLAT_SCRATCH };
-        if code < sgprs {
+        if code < family.sgprs() {
             // A run starts at a multiple of two or four, whatever the low bits say.
             let first = code as u16 & !(u16::from(count).next_power_of_two().min(4) - 1);
             return Operand::Registers(Registers {

@@ -15,6 +15,7 @@ use crate::decode::{Banks, Instruction, Operand};
 use crate::function::{Frame, Mention, Obstacle, Start, USUAL_LINK};
 use crate::layout::Role;
 use crate::registers::{File, Registers};
+use crate::skim::Limits;
 use crate::values::{Addresses, Place, State, Value};
 use crate::walk::Walk;
 
@@ -88,11 +89,20 @@ impl Flow<'_, '_> {
 
     fn run(&mut self, mut address: u32, mut state: State) {
         while let Some(instruction) = self.walk.decode(address) {
-            let step = Step { address, banks: self.walk.banks_at(address), instruction };
+            let step = Step::new(address, self.walk.banks_at(address), instruction);
             address = step.next();
             if !self.execute(&step, &mut state) || !self.walk.contains(address) {
                 return;
-            } else if self.walk.is_join(address) {
+            }
+            // Writing a vector register or VCC matters only where something is known of it.
+            let vgprs = state.lowest_vgpr().map_or(Limits::ANY, u32::from);
+            let is_vcc_free =
+                [106, 107].into_iter().all(|half| state.get(Place::Scalar(half)) == Value::Unknown);
+            address = self.walk.skim_values(
+                address,
+                Limits::new([vgprs, Limits::ANY, Limits::ANY], is_vcc_free, true),
+            );
+            if self.walk.is_join(address) {
                 return self.reach(address, &state);
             }
         }
@@ -366,15 +376,38 @@ struct Step {
     address: u32,
     banks: Banks,
     instruction: Instruction<'static>,
+    /// The first operand with each role, if the instruction has an action.
+    operands: [Option<Operand>; 8],
+}
+
+fn slot(role: Role) -> usize {
+    match role {
+        Role::Source(position) => usize::from(position.min(2)),
+        Role::Result => 3,
+        Role::Data => 4,
+        Role::Address => 5,
+        Role::Base => 6,
+        Role::Input => 7,
+    }
 }
 
 impl Step {
+    #[inline]
+    fn new(address: u32, banks: Banks, instruction: Instruction<'static>) -> Self {
+        let mut operands = [None; 8];
+        if !matches!(instruction.action(), Action::Other | Action::Branch | Action::BranchIf) {
+            instruction
+                .for_each_operand(banks, |role, it| _ = operands[slot(role)].get_or_insert(it));
+        }
+        Self { address, banks, instruction, operands }
+    }
+
     fn next(&self) -> u32 {
         self.address + self.instruction.size() as u32
     }
 
     fn operand(&self, role: Role) -> Option<Operand> {
-        self.instruction.operand(self.banks, role)
+        self.operands[slot(role)]
     }
 
     /// The two halves of a scalar operand.

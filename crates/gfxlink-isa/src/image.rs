@@ -61,6 +61,8 @@ struct FunctionSymbol<'a> {
 pub(crate) struct Extent<'i> {
     pub(crate) range: Range<u32>,
     pub(crate) bytes: &'i [u8],
+    /// The same, and the rest of their section.
+    pub(crate) onward: &'i [u8],
     /// The index of its first word among all words of code.
     pub(crate) first_word: usize,
     pub(crate) bound: Bound,
@@ -362,7 +364,8 @@ impl<'a> Image<'a> {
         let range = start.next_multiple_of(4)..end.min(region_end).next_multiple_of(4);
         let offsets = (range.start - region.start) as usize..(range.end - region.start) as usize;
         let first_word = region.words_before + offsets.start / 4;
-        Some(Extent { range, bytes: &region.bytes[offsets], first_word, bound })
+        let onward = &region.bytes[offsets.start..];
+        Some(Extent { range, bytes: &region.bytes[offsets], onward, first_word, bound })
     }
 }
 

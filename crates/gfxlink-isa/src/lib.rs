@@ -29,6 +29,7 @@ pub mod layout;
 mod paths;
 mod program;
 mod registers;
+mod skim;
 mod table;
 mod values;
 mod walk;

@@ -85,7 +85,7 @@ impl Program {
         program
     }
 
-    /// How many times an instruction was decoded: at most 64 for each word of code, and 65,536 more.
+    /// How many times an instruction was decoded or a word passed over: at most 64 for each word of code, and 65,536 more.
     pub fn instructions_read(&self) -> usize {
         self.instructions_read
     }

@@ -20,7 +20,7 @@ use crate::action::Action;
 use crate::layout::{Encoding, Family, Field};
 
 /// What an opcode makes of a field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Unused,
     Scalar,

@@ -111,6 +111,12 @@ impl State {
         }
     }
 
+    /// The lowest VGPR of which a lane is known.
+    pub(crate) fn lowest_vgpr(&self) -> Option<u16> {
+        let (Ok(at) | Err(at)) = self.find(Place::Lane(0, 0));
+        if let Place::Lane(vgpr, _) = self.0.get(at)?.0 { Some(vgpr) } else { None }
+    }
+
     pub(crate) fn forget(&mut self, registers: Registers) {
         let (first, end) = (registers.first, registers.first + registers.count);
         let (first, end) = match registers.file {

@@ -12,6 +12,7 @@ use crate::function::{Call, Entry, Function, Mention, Obstacle, Start};
 use crate::image::{Bound, Extent, Image};
 use crate::layout::Role;
 use crate::registers::File;
+use crate::skim::{Limits, Stops};
 
 /// How many bytes of a kernel the hardware skips when it has preloaded the arguments.
 const PRELOAD_SKIP: u32 = 256;
@@ -23,9 +24,12 @@ const READINGS: usize = 64;
 pub(crate) struct Workspace {
     /// For each word of code, the marks of the function being read.
     marks: Vec<u8>,
-    /// How many more instructions may be decoded, so that the time is linear in the code's size.
+    /// How many more instructions may be decoded or words passed over, so that the time is linear in the code's size.
     pub(crate) fuel: usize,
 }
+
+/// Two of `s_nop 0`.
+const PADDING: [u8; 8] = [0, 0, 0x80, 0xbf, 0, 0, 0x80, 0xbf];
 
 const SEEN: u8 = 1;
 /// Control arrives here from more than the instruction before.
@@ -131,6 +135,51 @@ impl Walk<'_> {
         None
     }
 
+    /// Passes over instructions for which values need not be followed, up to the next join.
+    pub(crate) fn skim_values(&mut self, address: u32, limits: Limits) -> u32 {
+        if self.banks.is_empty() {
+            self.skim(address, limits, Stops::VALUES, JOIN)
+        } else {
+            address
+        }
+    }
+
+    /// Passes over instructions within the limits, up to one with the mark `until`, and returns its
+    /// address. The function's last instruction is never passed.
+    #[inline(never)]
+    fn skim(&mut self, address: u32, limits: Limits, stops: Stops, until: u8) -> u32 {
+        let (start, first) = ((address - self.extent.range.start) as usize, self.word(address));
+        let size = (self.extent.range.len() - start).min(self.workspace.fuel.saturating_mul(4));
+        let (bytes, skimmer) = (&self.extent.onward[start..], &self.decoder.skimmer);
+        let marks = &mut self.workspace.marks[first..][..size / 4];
+        let mut at = 0;
+        while let Some(window) =
+            bytes[4 * at..].first_chunk().filter(|_| at < marks.len() && marks[at] & until == 0)
+        {
+            if window.starts_with(&PADDING) {
+                let words =
+                    bytes[4 * at..].as_chunks::<32>().0.iter().zip(marks[at..].as_chunks::<8>().0);
+                let is_padding = |(code, marks): &(&[u8; 32], &[u8; 8])| {
+                    **code == *[PADDING; 4].as_flattened()
+                        && u64::from_le_bytes(**marks) & u64::from_le_bytes([until; 8]) == 0
+                };
+                // The last may be the function's.
+                let count = (8 * words.take_while(is_padding).count()).saturating_sub(1);
+                marks[at..][..count].iter_mut().for_each(|mark| *mark |= SEEN);
+                if count > 0 {
+                    at += count;
+                    continue;
+                }
+            }
+            match skimmer.pass(window, limits, stops).map(|size| at + size / 4) {
+                Some(next) if next < marks.len() => (marks[at], at) = (marks[at] | SEEN, next),
+                _ => break,
+            }
+        }
+        self.workspace.fuel -= at;
+        address + 4 * at as u32
+    }
+
     /// Reads all that an address within the function leads to by constant distances.
     pub(crate) fn explore(&mut self, address: u32, banks: Banks) {
         self.join(address, banks);
@@ -152,6 +201,16 @@ impl Walk<'_> {
     /// Reads instructions until control cannot go on to a new one, and returns where they end.
     fn run(&mut self, mut address: u32, mut banks: Banks) -> u32 {
         loop {
+            if banks == Banks::default() {
+                let Function { uses_vcc, uses_flat_scratch, .. } = self.function;
+                let counts = File::ALL.map(|file| self.function.count(file));
+                address = self.skim(
+                    address,
+                    Limits::new(counts, uses_vcc, uses_flat_scratch),
+                    Stops::CONTROL,
+                    SEEN,
+                );
+            }
             let word = self.word(address);
             if self.workspace.marks[word] & SEEN != 0 {
                 if banks != self.banks_at(address) {

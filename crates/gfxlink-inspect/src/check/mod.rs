@@ -99,7 +99,7 @@ pub fn check(object: &CodeObject) -> Result<Vec<Finding>, ReadError> {
             findings.warning(Rule::UnknownProcessor, format!("{error}: no limit is checked"))
         }
     }
-    let program = stated::program(object)?;
+    let program = if values::is_sound(object, &notes) { None } else { stated::program(object)? };
     if let Some(program) = &program {
         values::check(object, program, &mut findings);
     }

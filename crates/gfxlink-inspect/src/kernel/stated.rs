@@ -48,6 +48,8 @@ pub(crate) struct Stated<'a> {
     pub(crate) counts_spills: bool,
     pub(crate) vgpr_spills: Option<u32>,
     pub(crate) sgpr_spills: Option<u32>,
+    /// Its list of arguments, within the note's bytes.
+    pub(crate) arguments: &'a [u8],
     pub(crate) kernarg_size: Option<u32>,
     pub(crate) wave_size: Option<u32>,
     pub(crate) max_workgroup: Option<u32>,
@@ -144,6 +146,7 @@ fn kernel<'a>(cursor: &mut Cursor<'a>) -> Result<Stated<'a>, Unexpected> {
             }
             b".args" => {
                 let arguments = cursor.skip()?;
+                kernel.arguments = arguments;
                 kernel.dynamic_lds = DYNAMIC_LDS.iter().any(|kind| kind.find(arguments).is_some());
             }
             _ => drop(cursor.skip()?),

@@ -45,6 +45,11 @@ impl Family {
         [alu::scalar(), alu::vector(self), memory::encodings(self), image::encodings(self)].concat()
     }
 
+    /// How many scalar codes stand for SGPRs.
+    pub(crate) fn sgprs(self) -> u32 {
+        if self >= Self::Gfx10 { 106 } else { 102 }
+    }
+
     /// The scalar code that stands for no register.
     pub(crate) fn null(self) -> u32 {
         match self {
@@ -58,7 +63,7 @@ impl Family {
 /// A run of bits within one word, counted from the start of the instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Bits {
-    at: u8,
+    pub(crate) at: u8,
     /// How many bits there are.
     pub count: u8,
 }
@@ -68,7 +73,7 @@ pub(crate) const fn bits(at: u8, count: u8) -> Bits {
 }
 
 impl Bits {
-    fn mask(self) -> u32 {
+    pub(crate) fn mask(self) -> u32 {
         ((1u64 << self.count) - 1) as u32
     }
 

@@ -65,6 +65,23 @@ fn what_is_not_audited_is_said() {
 }
 
 #[test]
+fn a_wrong_list_of_arguments_is_found_in_every_kernel_that_has_it() {
+    let kernel = |name, size| {
+        format!(
+            "  - {{ .name: {name}, .symbol: k.kd, .sgpr_count: 8, .vgpr_count: 8, .wavefront_size: 64, \
+             .max_flat_workgroup_size: 256, .kernarg_segment_size: {size}, .kernarg_segment_align: 4, \
+             .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, \
+             .args: [{{ .offset: 0, .size: 8, .value_kind: by_value }}] }}\n"
+        )
+    };
+    let entries = [kernel("a", 8), kernel("b", 4), kernel("c", 4), kernel("d", 8)].concat();
+    let source = assembly("", 8, 16).replace(".end_amdgpu_m", &format!("{entries}.end_amdgpu_m"));
+    let Some(folder) = compiled("k.s", &source, "") else { return };
+    let run = folder.run("check k.o --json --allow descriptor-too-small");
+    assert_eq!(run.column("findings", "kernel"), ["b", "c"]);
+}
+
+#[test]
 fn sgprs_are_allotted_in_blocks_of_16() {
     // With the six reserved ones, 66 take a field for 72, and 102 one for 112.
     for (allotted, stated, status) in [(66, 80, 0), (66, 81, 1), (102, 112, 0), (102, 200, 1)] {
