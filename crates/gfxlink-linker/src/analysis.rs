@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use gfxlink_abi::target::Target;
 
+use crate::audit::Audit;
 use crate::faults::Faults;
 use crate::graph::{self, CallGraph};
 use crate::ids::{FileId, IdVec};
@@ -115,6 +116,8 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
     for (file, _) in has_finished_kernels.entries().filter(|(_, has)| **has) {
         finished::check(&program, file, &references[file], &mut report);
     }
+    Audit { inputs, program: &program, references: &references, roots: &roots, calls: &calls }
+        .report(&mut report);
     timer.lap("propagate");
 
     let mut kernels = kernels::settle(&program, &calls, &roots, options);

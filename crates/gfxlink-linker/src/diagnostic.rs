@@ -46,6 +46,8 @@ causes! {
     Relocation = "relocation",
     /// A call enters or leaves code whose needs are not recorded.
     MissingRecord = "missing-record",
+    /// A function's instructions take more than its record states.
+    WrongRecord = "wrong-record",
     /// A kernel's registers leave no room for its largest workgroup.
     LaunchBudget = "launch-budget",
     /// A function names more registers than the processor has.

@@ -22,6 +22,7 @@
 //! the current [rayon](https://docs.rs/rayon) thread pool; the output does not depend on its size.
 
 mod analysis;
+mod audit;
 mod diagnostic;
 mod exports;
 mod faults;

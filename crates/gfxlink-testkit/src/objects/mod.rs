@@ -100,6 +100,8 @@ impl Object {
             }
         }
         self.add_note(&mut file);
+        // A compiler's mark: the code is a stand-in, which the link must not audit.
+        file.section(".AMDGPU.gpr_maximums", elf::PROGBITS, 0);
         // As assemblers do, refer to local functions by their section.
         let is_local = |f: &Function| matches!(f.linkage, Linkage::Local | Linkage::Private);
         for (function, &(section, offset, _)) in

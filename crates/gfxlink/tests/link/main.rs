@@ -1,5 +1,6 @@
 //! The link command as a build system meets it: flags, files, failures and exit statuses.
 
+mod audit;
 mod debug_info;
 mod flags;
 mod inputs;
