@@ -5,12 +5,13 @@
 use gfxlink_inspect::container::{Found, Options, walk};
 use gfxlink_inspect::prune::{Repack, Request, prune};
 
-/// The code objects for gfx900 that an entry is labelled with.
+/// The code objects in entries for gfx900, unless those lie inside an entry for another GPU.
 fn kept(bytes: &[u8], options: &Options) -> Vec<Vec<u8>> {
     let found = walk(bytes, options, |object| Ok(object.bytes().to_vec())).into_iter();
-    let kept = found.filter_map(|(place, found)| match (place.entry?.id, found) {
-        (id, Found::Code(code)) if id == "hipv4-amdgcn-amd-amdhsa--gfx900" => Some(code),
-        _ => None,
+    let kept = found.filter_map(|(place, found)| {
+        let is_nested = place.steps.iter().filter(|step| step.contains("gfx")).count() > 1;
+        let is_wanted = place.entry?.id == "hipv4-amdgcn-amd-amdhsa--gfx900" && !is_nested;
+        if let Found::Code(code) = found { is_wanted.then_some(code) } else { None }
     });
     kept.collect()
 }
