@@ -21,8 +21,14 @@ Usage: gfxlink link [FLAGS] INPUT... -o OUTPUT
 
 An INPUT is an object, an archive, bitcode, or @FILE for the words in FILE.";
 
+const EXAMPLES: &str = "Examples:
+  gfxlink link main.o flux.o -Llib -lphysics -o program.hsaco --verbose
+
+To pass a flag through clang, write -Xoffload-linker before it (-Wl, for OpenCL or plain C):
+  clang++ -fgpu-rdc --hip-link *.o -o app $(gfxlink flags) -Xoffload-linker --verbose";
+
 #[derive(clap::Args)]
-#[command(disable_help_flag = true, after_long_help = help())]
+#[command(disable_help_flag = true, after_long_help = format!("{}\n{EXAMPLES}", help()))]
 pub(crate) struct Args {
     /// Inputs and flags, as for ld
     #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_name = "INPUT|FLAG")]
@@ -39,7 +45,7 @@ pub(crate) fn run_words(words: Vec<OsString>) -> Outcome {
     request.add_args(words)?;
     let printing = request.printing;
     if printing.help {
-        return print(&format!("{USAGE}\n\n{}", help()));
+        return print(&format!("{USAGE}\n\n{}\n{EXAMPLES}\n", help()));
     }
     if printing.version {
         // Build systems look for these words before they pass GNU flags.
