@@ -27,4 +27,6 @@ pub mod note;
 pub mod occupancy;
 pub mod problem;
 pub mod relocation;
+#[doc(hidden)]
+pub mod sort;
 pub mod target;

@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 
+use gfxlink_abi::sort::Sort;
 use memmap2::{Mmap, MmapOptions};
 use rayon::prelude::*;
 
@@ -30,7 +31,7 @@ pub(crate) fn release_pages(maps: &[&Mmap]) {
         start..start + map.len().next_multiple_of(rustix::param::page_size())
     };
     let mut spans: Vec<_> = maps.iter().map(pages_of).collect();
-    spans.sort_unstable_by_key(|span| span.start);
+    spans.order_by(|span| span.start);
     spans.par_chunks(spans.len().div_ceil(MOST_THREADS)).for_each(|share| {
         for span in joined(share) {
             // SAFETY: the span holds nothing but borrowed, read-only mappings of files, and the

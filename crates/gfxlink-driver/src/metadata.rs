@@ -22,6 +22,8 @@ pub struct Request {
     pub to: Option<Dialect>,
     /// Give JSON instead of YAML.
     pub json: bool,
+    /// Give the YAML apart too, whatever `json` says.
+    pub yaml_too: bool,
     /// For a binary: the code objects to read.
     pub selection: Selection,
     /// For assembly: how to read it. Its target also serves for metadata that names none.
@@ -36,6 +38,8 @@ pub struct Document {
     pub dialect: Dialect,
     /// YAML or JSON.
     pub text: String,
+    /// YAML, if the request has `yaml_too`.
+    pub yaml: Option<String>,
 }
 
 /// What is kept of a [`Review`].
@@ -142,6 +146,7 @@ impl Request {
             Document {
                 dialect: reading.program.dialect,
                 text: if self.json { json() } else { reading.to_yaml() },
+                yaml: self.yaml_too.then(|| reading.to_yaml()),
             }
         };
         Printed { document: reading.map(print), problems, remarks }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use gfxlink_abi::code_object::CodeObject;
+use gfxlink_abi::sort::Sort;
 use gfxlink_inspect::ReadError;
 use gfxlink_inspect::explain::{Answer, Explanation, Problem, Section, explain};
 use gfxlink_inspect::kernel::Kernel;
@@ -59,7 +60,7 @@ fn entries(
     filter: &Filter,
 ) -> Result<(Vec<Entry>, Option<Problem>), ReadError> {
     let mut kernels = filter.kernels(object)?;
-    kernels.sort_by_cached_key(|kernel| Reverse(badness(kernel)));
+    kernels.order_by(|kernel| Reverse(badness(kernel)));
     let rest = kernels.split_off(kernels.len().min(MAX_EXPLAINED)).into_iter().map(|kernel| {
         let remark = format!(
             "Only the {MAX_EXPLAINED} worst kernels of a code object are explained here. Run \

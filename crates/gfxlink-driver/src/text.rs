@@ -4,6 +4,7 @@ use std::path::Path;
 
 use gfxlink_abi::names::printable;
 use gfxlink_abi::problem::Problem;
+use gfxlink_abi::sort::Sort;
 use gfxlink_text::source::{decode, line_and_column, normalize};
 
 use crate::{Error, Excerpt, Message, Result, Severity, words};
@@ -137,7 +138,7 @@ pub(crate) fn describe_some(
 ) -> Vec<Message> {
     let mut chosen: Vec<_> = problems.iter().collect();
     if chosen.len() > MOST_PROBLEMS {
-        chosen.sort_by_key(|problem| !problem.is_error());
+        chosen.order_by(|problem| !problem.is_error());
     }
     let mut messages: Vec<_> = chosen.into_iter().take(MOST_PROBLEMS).map(describe).collect();
     if let Some(rest @ 1..) = problems.len().checked_sub(MOST_PROBLEMS) {

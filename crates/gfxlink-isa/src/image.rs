@@ -14,6 +14,7 @@ use gfxlink_abi::code_object::{
 use gfxlink_abi::descriptor::Descriptor;
 use gfxlink_abi::header::{self, Header};
 use gfxlink_abi::relocation::{Base, Part, Type};
+use gfxlink_abi::sort::Sort;
 use object::elf;
 
 use crate::function::Function;
@@ -134,7 +135,7 @@ impl<'a> Image<'a> {
         // Version 1 marks its code with a flag of its own.
         let is_code = |it: &Section| has(it, elf::SHF_EXECINSTR) || it.is_named(".hsatext");
         let mut sections: Vec<_> = object.sections().filter(is_code).collect();
-        sections.sort_by_key(|section| section.address);
+        sections.order_by(|section| section.address);
         let (mut end, mut words_before) = (0, 0);
         for section in sections {
             let address = if object.is_linked() { section.address } else { 0 };
@@ -149,7 +150,7 @@ impl<'a> Image<'a> {
                 (end, words_before) = (start + bytes.len() as u32, words_before + bytes.len() / 4);
             }
         }
-        self.regions.sort_by_key(|region| region.start);
+        self.regions.order_by(|region| region.start);
     }
 
     fn add_functions(&mut self, symbols: &[Symbol<'a>]) {
@@ -163,7 +164,7 @@ impl<'a> Image<'a> {
         }
         // Global symbols come last, and are better names than their local aliases.
         self.functions.reverse();
-        self.functions.sort_by_key(|function| (function.start, function.size == 0));
+        self.functions.order_by(|function| (function.start, function.size == 0));
         let ends: Vec<_> = self.regions.iter().map(Region::end_without_padding).collect();
         for aliases in self.functions.chunk_by(|a, b| a.start == b.start) {
             let start = aliases[0].start;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use gfxlink_abi::relocation::{Base, Type};
+use gfxlink_abi::sort::Sort;
 
 use crate::diagnostic::{Cause, Diagnostic, Severity, quoted};
 use crate::graph::CallGraph;
@@ -45,7 +46,7 @@ impl Faults<'_, '_> {
             }
         }
         for mut places in groups.into_values() {
-            places.sort_by_key(|&(file, fault)| !self.can_run(file, fault.source));
+            places.order_by(|&(file, fault)| !self.can_run(file, fault.source));
             let (file, fault) = places[0];
             let severity = match fault.kind {
                 _ if self.can_run(file, fault.source) => Severity::Error,

@@ -2,6 +2,7 @@
 
 use gfxlink_abi::descriptor::Descriptor;
 use gfxlink_abi::relocation::Type;
+use gfxlink_abi::sort::Sort;
 use hashbrown::HashMap;
 use object::elf;
 
@@ -104,7 +105,7 @@ impl Finder<'_, '_> {
                 format!("the metadata note lists {}, which is no descriptor", quoted(name));
             return Err(object.damaged(message));
         }
-        copies.sort_by_key(|copy| copy.descriptor_at);
+        copies.order_by(|copy| copy.descriptor_at);
         let overlap = |pair: &&[KernelCopy]| {
             pair[0].descriptor_at.plus(Descriptor::SIZE as i64) > pair[1].descriptor_at
         };

@@ -4,6 +4,7 @@
 //! because gfx125x reaches it with an unsigned distance from the code.
 
 use gfxlink_abi::descriptor::Descriptor;
+use gfxlink_abi::sort::Sort;
 use hashbrown::{HashMap, HashSet};
 
 use crate::diagnostic::{Cause, Diagnostic, text};
@@ -161,7 +162,7 @@ impl<'a> Layout<'a> {
         let mut sections: Vec<_> =
             made.iter().map(|&(made, size)| OutputSection::made(made, size)).collect();
         sections.extend(gather(program));
-        sections.sort_by_key(|section| section.role);
+        sections.order_by(|section| section.role);
         check(program, &sections)?;
         let placed =
             program.objects.iter().map(|o| vec![Placed::default(); o.sections.len()]).collect();
@@ -321,9 +322,7 @@ fn gather<'a>(program: &Program<'a>) -> Vec<OutputSection<'a>> {
     }
     for section in &mut sections {
         if matches!(section.role, Role::Constructors | Role::Destructors) {
-            section
-                .members
-                .sort_by_cached_key(|&(file, i)| program.objects[file].section(i).priority());
+            section.members.order_by(|&(file, i)| program.objects[file].section(i).priority());
         }
     }
     sections

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use gfxlink_abi::sort::Sort;
 use hashbrown::{HashMap, HashSet};
 
 use crate::ids::{FileId, NodeId};
@@ -101,7 +102,7 @@ impl<'s> Search<'s, '_> {
         }
         let sorted = self.relocations.entry((file, section)).or_insert_with(|| {
             let mut all: Vec<_> = read(self.program, file, section).collect();
-            all.sort_by_key(|relocation| relocation.offset);
+            all.order_by(|relocation| relocation.offset);
             all
         });
         let [first, end] =

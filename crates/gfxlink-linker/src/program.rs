@@ -1,6 +1,7 @@
 //! The resolved program: what the phases up to the call graph found, and names for its parts.
 
 use gfxlink_abi::descriptor::Descriptor;
+use gfxlink_abi::sort::Sort;
 
 use crate::Input;
 use crate::diagnostic::{Step, text};
@@ -70,7 +71,7 @@ impl<'a> Program<'a> {
                 let node = functions.node(function);
                 roots.push(Root { file, copy: index, node, is_finished, is_compiled_here });
             }
-            roots.sort_by_key(|root| copies[root.copy as usize].rank());
+            roots.order_by(|root| copies[root.copy as usize].rank());
             roots
         });
         of_files.concat()

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use gfxlink_abi::names::demangle;
+use gfxlink_abi::sort::Sort;
 use hashbrown::{HashMap, HashSet};
 
 /// Which symbols a link exports.
@@ -64,7 +65,7 @@ impl VersionScript {
             }
             tokens.expect(';')?;
         }
-        self.patterns.sort_by_key(|Pattern { glob, rule, .. }| {
+        self.patterns.order_by(|Pattern { glob, rule, .. }| {
             (glob.as_str() == "*", Reverse(rule.version), !rule.exported)
         });
         Ok(())

@@ -1,6 +1,7 @@
 //! A result together with everything that is worth saying about the input.
 
 use gfxlink_abi::problem::Problem;
+use gfxlink_abi::sort::Sort;
 
 /// What a reader made of a text. One run reports as many problems as it can find.
 #[derive(Clone, Debug)]
@@ -16,7 +17,7 @@ impl<T> Outcome<T> {
     pub(crate) fn of(work: impl FnOnce(&mut Vec<Problem>) -> Result<T, Vec<Problem>>) -> Self {
         let mut problems = Vec::new();
         let output = work(&mut problems).map_err(|fatal| problems.extend(fatal)).ok();
-        problems.sort_by_key(|problem| problem.at);
+        problems.order_by(|problem| problem.at);
         problems.dedup();
         Self { output: output.filter(|_| !problems.iter().any(Problem::is_error)), problems }
     }

@@ -8,6 +8,7 @@ use object::elf;
 use super::{CodeObject, Result, Symbol, damaged};
 use crate::descriptor::Descriptor;
 use crate::header::Header;
+use crate::sort::Sort;
 
 /// What a descriptor's symbol adds to its kernel's name.
 pub const DESCRIPTOR_SUFFIX: &str = ".kd";
@@ -103,7 +104,7 @@ impl<'o, 'a> Functions<'o, 'a> {
         };
         let mut functions = Self { object, by_place: Vec::new(), by_name: HashMap::new() };
         let mut by_place: Vec<_> = symbols.iter().filter(is_code).collect();
-        by_place.sort_by_key(|symbol| functions.place(symbol));
+        by_place.order_by(|symbol| functions.place(symbol));
         if !object.is_linked() {
             functions.by_name.extend(by_place.iter().map(|&symbol| (symbol.name, symbol)));
         }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Function;
+use crate::sort::Sort;
 
 /// Collects what a compiler or assembler learns about functions, in any order.
 #[derive(Clone, Debug, Default)]
@@ -68,7 +69,7 @@ impl Builder {
 
     /// One record per function that has any entry: those with resources first.
     pub fn finish(mut self) -> Vec<Function> {
-        self.records.sort_by_key(|merged| merged.rank);
+        self.records.order_by(|merged| merged.rank);
         self.records.into_iter().map(|merged| merged.function).collect()
     }
 }

@@ -9,6 +9,7 @@ use super::{EntryError, Function, Item, Kind, Payload, SECTION, STRING_SECTION};
 use super::{entries, string_at};
 use crate::code_object::{CodeObject, CodeObjectError, Relocation, Symbol, SymbolTable};
 use crate::relocation::Type;
+use crate::sort::Sort;
 
 /// How many times its own size the names and type IDs of an object's records may take.
 const MAX_EXPANSION: usize = 256;
@@ -98,7 +99,7 @@ impl<'o, 'a> Names<'o, 'a> {
         let mut named: Vec<_> = symbols.iter().filter(|symbol| !symbol.name.is_empty()).collect();
         // The last one wins. Only a local symbol is replaced by its section in a relocation.
         named.reverse();
-        named.sort_by_key(|s| (s.kind == elf::STT_FUNC.0, s.binding == elf::STB_LOCAL.0));
+        named.order_by(|s| (s.kind == elf::STT_FUNC.0, s.binding == elf::STB_LOCAL.0));
         let places = named.iter().filter_map(|s| Some(((s.section?, s.value), s.name)));
         Self { object, symbols, by_place: places.collect() }
     }

@@ -6,6 +6,7 @@ use super::keys::{Key, Presence, Record};
 use super::model::Unknown;
 use super::{Dialect, Node, Program, Value};
 use crate::problem::Problem;
+use crate::sort::Sort;
 
 impl Program {
     /// Reads as much of a document as makes sense, and lists what does not.
@@ -20,7 +21,7 @@ impl Program {
         problems.extend(
             missing.map(|&(at, key)| Problem::error(at, format!("missing required key '{key}'"))),
         );
-        problems.sort_by_key(|problem| problem.at);
+        problems.order_by(|problem| problem.at);
         (program, problems)
     }
 }

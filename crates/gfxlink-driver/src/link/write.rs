@@ -4,6 +4,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use gfxlink_abi::sort::Sort;
 use gfxlink_linker::{Image, WriteError};
 
 use super::files::Files;
@@ -60,7 +61,7 @@ fn commit(output: Option<Output<'_>>, reports: Vec<Output<'_>>) -> Result {
     let reports = reports.into_iter().map(|draft| (draft, true));
     let mut drafts: Vec<_> = reports.chain(output.map(|draft| (draft, false))).collect();
     // A stream can still fail, so it goes before any file is replaced.
-    drafts.sort_by_key(|(draft, _)| !draft.is_stream());
+    drafts.order_by(|(draft, _)| !draft.is_stream());
     for (draft, is_report) in drafts {
         match draft.commit() {
             // Whoever reads the map has seen enough of it, but still wants the output.

@@ -21,6 +21,7 @@ mod zip;
 
 use std::fmt;
 use std::ops::Deref;
+use std::sync::{Mutex, PoisonError};
 
 use gfxlink_abi::code_object::CodeObject;
 
@@ -181,7 +182,32 @@ pub fn walk<T: Send>(
     options: &Options,
     visit: impl Fn(&CodeObject) -> Result<T, ReadError> + Sync,
 ) -> Vec<(Place, Found<T>)> {
-    Walker::new(bytes, options, &visit).run()
+    // The walker handles only the results' indices, so that it is compiled once.
+    let results = Mutex::new(Vec::new());
+    let findings = walk_indices(bytes, options, &|object| {
+        let result = visit(object)?;
+        let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
+        results.push(Some(result));
+        Ok(results.len() - 1)
+    });
+    let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let mut restore = |found| match found {
+        Found::<usize>::Code(index) => {
+            Found::Code(results[index].take().expect("it is found once"))
+        }
+        Found::Skipped(what) => Found::Skipped(what),
+        Found::Unreadable(cause) => Found::Unreadable(cause),
+    };
+    findings.into_iter().map(|(place, found)| (place, restore(found))).collect()
+}
+
+#[inline(never)]
+fn walk_indices(
+    bytes: &[u8],
+    options: &Options,
+    visit: &(dyn Fn(&CodeObject) -> Result<usize, ReadError> + Sync),
+) -> Vec<(Place, Found<usize>)> {
+    Walker::new(bytes, options, visit).run()
 }
 
 /// The device code that still awaits a link, as `-fgpu-rdc` objects hold it: bitcode and

@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashMapExt};
+use gfxlink_abi::sort::Sort;
 use serde::{Serialize, Serializer};
 
 use super::aim::{self, Aim, Fit};
@@ -283,7 +284,7 @@ impl<'a> Set<'a> {
             self.options.iter().filter_map(|it| Some((fit(it)?, it))).collect();
         let features =
             |id: &str| if self.chooser == Chooser::Kpack { id.matches(':').count() } else { 0 };
-        suited.sort_by_key(|&(fit, it)| (fit, Reverse(features(it.id))));
+        suited.order_by(|&(fit, it)| (fit, Reverse(features(it.id))));
         let unmet = |need: Option<Need>| {
             let ((what, first), rocm) = need.zip(rocm).filter(|((_, first), rocm)| first > rocm)?;
             let message = format!("ROCm {rocm} cannot load the code for {device}");

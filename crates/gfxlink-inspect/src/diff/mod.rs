@@ -5,6 +5,7 @@ mod pairing;
 
 use std::cmp::Reverse;
 
+use gfxlink_abi::sort::Sort;
 use gfxlink_abi::target::{Accumulators, Target};
 use serde::Serialize;
 
@@ -175,7 +176,7 @@ pub fn diff_files<'a>(
     diff.changes.extend(
         added.into_iter().map(|new| Change { new: Some(new.kernel), ..change(Status::Added, new) }),
     );
-    diff.changes.sort_by_cached_key(|change| {
+    diff.changes.order_by(|change| {
         let loss = |metric| {
             change.deltas.iter().find(|delta| delta.metric == metric).map_or(0, Delta::loss)
         };

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use gfxlink_abi::names::{openmp_region, without_file_hash};
+use gfxlink_abi::sort::Sort;
 
 use super::Metric;
 use crate::kernel::Kernel;
@@ -53,7 +54,7 @@ pub(super) fn pair<'a>(
     for mut sides in groups.into_values() {
         number_regions(&mut sides);
         let values = |item: &Item| Metric::ALL.map(|metric| metric.of(item.kernel));
-        sides.iter_mut().for_each(|side| side.sort_by_key(values));
+        sides.iter_mut().for_each(|side| side.order_by(values));
         let files: [fn(&Item<'a>) -> &'a str; 3] = [|it| it.path, |it| file_name(it.file), |_| ""];
         for (file, exactness) in
             files.into_iter().flat_map(|file| [2, 1, 0].map(|exactness| (file, exactness)))

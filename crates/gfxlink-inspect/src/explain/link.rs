@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use gfxlink_abi::code_object::CodeObject;
+use gfxlink_abi::sort::Sort;
 use gfxlink_abi::target::WaveSize;
 use gfxlink_isa::Location;
 use gfxlink_linker::{Analysis, Input};
@@ -120,7 +121,7 @@ fn add_sources_of(
     });
     let places: HashMap<_, _> = places.collect();
     let mut reached: Vec<_> = places.values().copied().collect();
-    reached.sort_unstable_by_key(|it| (it.section, it.address));
+    reached.order_by(|it| (it.section, it.address));
     let place = |frame: &super::Frame| {
         places.get(&*frame.function).copied().filter(|_| frame.file == input.name())
     };

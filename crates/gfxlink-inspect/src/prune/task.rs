@@ -1,5 +1,6 @@
 //! The pruning of one part: where it is, and what has been decided in it.
 
+use gfxlink_abi::sort::Sort;
 use rayon::prelude::*;
 
 use super::{Decision, Fate, Leftover, Refusal, Report, Request};
@@ -64,7 +65,7 @@ impl<'t> Task<'t> {
         let run = |(at, job): (usize, Job<P>)| (at, self.run(job.label, |it| work(it, job.part)));
         let mut results: Vec<_> = small.into_par_iter().with_max_len(1).map(run).collect();
         results.extend(large.into_iter().map(run));
-        results.sort_by_key(|&(at, _)| at);
+        results.order_by(|&(at, _)| at);
         let results = results.into_iter().map(|(_, (result, report))| {
             self.report.append(report);
             result

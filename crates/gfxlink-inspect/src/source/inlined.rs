@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use gfxlink_abi::sort::Sort;
 use gfxlink_isa::{Location, Mention};
 use serde::Serialize;
 
@@ -136,7 +137,7 @@ pub fn largest_shares(functions: &[&Shares]) -> Vec<Share> {
         path.reverse();
         path
     };
-    chosen.sort_by_cached_key(path);
+    chosen.order_by(path);
     let shares: Vec<_> =
         chosen.iter().map(|&(_, _, function, at)| functions[function].0[at].0.clone()).collect();
     if shares.iter().any(|share| share.depth > 0) { shares } else { Vec::new() }

@@ -9,6 +9,7 @@ use addr2line::gimli::{
     self, AttributeValue, DebuggingInformationEntry, UnitOffset, UnitRef, constants as dw,
 };
 use foldhash::{HashMap, HashSet};
+use gfxlink_abi::sort::Sort;
 use gfxlink_isa::Location;
 use serde::Serialize;
 
@@ -95,7 +96,7 @@ impl DebugInfo<'_> {
                 it.variable.source.as_ref().map(|it| it.line),
             )
         };
-        variables.at_file_scope.sort_by_cached_key(key);
+        variables.at_file_scope.order_by(key);
         variables.at_file_scope.dedup_by(|a, b| a.variable == b.variable);
         variables
     }
@@ -218,7 +219,7 @@ impl Variables {
         let total: u64 = known.iter().map(|it| u64::from(it.variable.size)).sum();
         let found = found.unwrap_or(if total <= size.into() { known } else { Vec::new() });
         let mut variables: Vec<_> = found.into_iter().map(|it| it.variable.clone()).collect();
-        variables.sort_by_key(|variable| std::cmp::Reverse(variable.size));
+        variables.order_by(|variable| std::cmp::Reverse(variable.size));
         variables
     }
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use gfxlink_abi::occupancy::occupancy;
+use gfxlink_abi::sort::Sort;
 use hashbrown::{HashMap, HashSet};
 
 use super::Subject;
@@ -50,7 +51,7 @@ fn reached(subject: &Subject<'_, '_>, kind: VariableKind) -> Vec<(VariableId, No
     let variables = &subject.analysis.program.symbols.variables;
     let mut reached = subject.analysis.calls.variables(subject.root.node);
     reached.retain(|&(id, _)| variables[id].kind() == kind);
-    reached.sort_by_key(|&(id, _)| Reverse(variables[id].size));
+    reached.order_by(|&(id, _)| Reverse(variables[id].size));
     reached
 }
 

@@ -1,5 +1,7 @@
 //! Refusing stacks that are too large, and warning of those that have no fixed size.
 
+use gfxlink_abi::sort::Sort;
+
 use super::Subject;
 use crate::Analysis;
 use crate::diagnostic::{Cause, Diagnostic, Step, quoted};
@@ -16,7 +18,7 @@ pub(super) fn check_limit(subject: &Subject<'_, '_>, report: &mut Report) {
     report.error(|| {
         let mut path = analysis.calls.deepest_path(subject.root.node);
         let steps = subject.steps(&path, |own| format!("{} bytes", own.stack));
-        path.sort_by_key(|&node| (analysis.calls.own(node).stack, !analysis.program.is_hub(node)));
+        path.order_by(|&node| (analysis.calls.own(node).stack, !analysis.program.is_hub(node)));
         let what = format!(
             "needs {} bytes of stack per lane, but {processor} allows {limit}",
             kernel.stack

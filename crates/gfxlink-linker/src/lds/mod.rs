@@ -12,6 +12,7 @@ mod search;
 use std::cmp::Reverse;
 
 use gfxlink_abi::occupancy::{Usage, occupancy};
+use gfxlink_abi::sort::Sort;
 use gfxlink_abi::target::Processor;
 use hashbrown::HashMap;
 
@@ -203,7 +204,7 @@ impl Solver<'_, '_> {
             order.extend(&member.private);
             // With the largest alignment first, sizes that are multiples of it leave no gaps.
             order[first..]
-                .sort_by_key(|variable| Reverse((item(variable).align, item(variable).size)));
+                .order_by(|variable| Reverse((item(variable).align, item(variable).size)));
             let mut private = Vec::new();
             if is_small {
                 bits::unite(holdings.row_mut(row), cluster.reaches.row(row));

@@ -6,6 +6,8 @@
 
 use std::cmp::Reverse;
 
+use gfxlink_abi::sort::Sort;
+
 use super::pack::{Packing, Problem};
 
 /// What a kernel's size costs. Summed over the kernels and compared in this order.
@@ -55,16 +57,16 @@ impl<F: Fn(usize, u64) -> Cost> Search<'_, F> {
     fn try_fixed_orders(&mut self) {
         let Problem { items, popularity, .. } = self.problem;
         let mut order: Vec<usize> = (0..items.len()).collect();
-        order.sort_by_key(|&i| {
+        order.order_by(|&i| {
             (Reverse(items[i].align), Reverse(popularity[i]), Reverse(items[i].size))
         });
         self.consider(&order);
-        order.sort_by_key(|&i| Reverse(popularity[i]));
+        order.order_by(|&i| Reverse(popularity[i]));
         self.consider(&order);
-        order.sort_by_key(|&i| Reverse(items[i].size));
+        order.order_by(|&i| Reverse(items[i].size));
         self.consider(&order);
         // An item costs its size to the tenants of everything above it.
-        order.sort_by_key(|&i| (items[i].size << 20) / popularity[i].max(1) as u64);
+        order.order_by(|&i| (items[i].size << 20) / popularity[i].max(1) as u64);
         self.consider(&order);
     }
 

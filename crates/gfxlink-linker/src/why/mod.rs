@@ -5,6 +5,7 @@
 
 pub(crate) mod record;
 
+use gfxlink_abi::sort::Sort;
 use hashbrown::HashMap;
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
@@ -264,8 +265,7 @@ impl Explainer {
         };
         let mut variables: Vec<_> =
             self.calls.variables(kernel.node).into_iter().map(describe).collect();
-        variables
-            .sort_by_key(|variable| (variable.kind == VariableKind::Barrier, variable.address));
+        variables.order_by(|variable| (variable.kind == VariableKind::Barrier, variable.address));
         variables
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use gfxlink_abi::names::demangle;
+use gfxlink_abi::sort::Sort;
 
 use super::Image;
 use crate::diagnostic::text;
@@ -62,7 +63,7 @@ impl Image<'_, '_> {
         let mut used: Vec<_> =
             calls.components.reached().iter().flat_map(|&n| calls.uses(n)).collect();
         used.retain(|&&id| program.symbols.variables[id].kind() == VariableKind::Static);
-        used.sort_unstable_by_key(|&&id| (self.analysis.placement.offsets[id], id));
+        used.order_by(|&&id| (self.analysis.placement.offsets[id], id));
         used.dedup();
         if let Some(largest) =
             self.analysis.kernels.iter().map(|k| k.lds).max().filter(|_| !used.is_empty())

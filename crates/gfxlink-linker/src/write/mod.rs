@@ -251,6 +251,15 @@ impl<'s, 'a> Image<'s, 'a> {
         &self,
         sink: impl Fn(u64, &[u8]) -> io::Result<()> + Sync,
     ) -> Result<(), WriteError> {
+        self.write_to(&sink)
+    }
+
+    /// It is not generic, so that it is compiled once, and with this crate's optimisation.
+    #[inline(never)]
+    fn write_to(
+        &self,
+        sink: &(dyn Fn(u64, &[u8]) -> io::Result<()> + Sync),
+    ) -> Result<(), WriteError> {
         let build_id = self.analysis.options.build_id.as_ref();
         let (is_hashed, outlet) = (matches!(build_id, Some(BuildId::Hash(_))), Outlet::new(&sink));
         let results = parallel::map_with_buffer(self.runs(), |buffer, (pieces, end)| {

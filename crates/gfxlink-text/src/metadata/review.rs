@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gfxlink_abi::metadata::{Conversion, Dialect, Machine, Program};
 use gfxlink_abi::problem::Problem;
+use gfxlink_abi::sort::Sort;
 
 use super::Reading;
 
@@ -54,7 +55,7 @@ impl Review {
         // A wrong key would turn into a wrong or missing value that nobody notices.
         let is_sound = !problems.iter().any(Problem::is_error);
         problems.extend(reading.program.check(machine));
-        problems.sort_by_key(|problem| problem.at);
+        problems.order_by(|problem| problem.at);
         match to.filter(|&to| to != reading.program.dialect) {
             Some(to) if is_sound => Self::converted(reading.program.convert(to, machine), problems),
             Some(_) => Self { problems, ..Self::default() },

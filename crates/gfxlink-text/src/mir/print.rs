@@ -1,6 +1,7 @@
 //! `machineFunctionInfo` as llc lays it out, and as a picture.
 
 use gfxlink_abi::metadata::{Node, Value as Yaml};
+use gfxlink_abi::sort::Sort;
 
 use super::fields::{ARGUMENT_INFO, fields};
 use super::warnings::extent;
@@ -49,7 +50,7 @@ impl Function {
     pub fn explain(&self) -> String {
         let mut arguments: Vec<_> =
             self.arguments.iter().map(|(&argument, value)| (argument, value)).collect();
-        arguments.sort_by_key(|&(argument, value)| {
+        arguments.order_by(|&(argument, value)| {
             let (file, bytes) = extent(argument, value);
             (file.is_empty(), file, bytes.start, value.mask)
         });

@@ -39,8 +39,13 @@ fn dialect_parser() -> impl TypedValueParser<Value = Dialect> {
 
 pub(crate) fn run(args: Args) -> Outcome {
     let Args { file, to, json, selection, flags } = args;
-    let request =
-        Request { to, json, selection: selection.selection(), assembly: flags.settings(None) };
+    let request = Request {
+        to,
+        json,
+        yaml_too: false,
+        selection: selection.selection(),
+        assembly: flags.settings(None),
+    };
     let scan = Watcher::watch(|watcher| metadata::read(&file.into(), &request, watcher));
     let has_nothing = scan.found.is_empty() && scan.failed();
     conclude(&scan.messages, false, || if has_nothing { Ok(()) } else { print(&scan.found, json) })

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use gfxlink_abi::sort::Sort;
 use object::elf::{self, FileHeader64, ProgramHeader64, Rela64, SectionHeader64};
 use object::pod::{self, Pod};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, SymbolTable};
@@ -125,7 +126,7 @@ impl<'a> Elf<'a> {
         };
         let mut extents: Vec<_> =
             self.sections.iter().enumerate().skip(1).filter_map(extent).collect();
-        extents.sort_by_key(|(range, _)| range.start);
+        extents.order_by(|(range, _)| range.start);
         extents
     }
 
@@ -146,7 +147,7 @@ impl<'a> Elf<'a> {
         let mut ranges: Vec<_> = self.extents().into_iter().map(|(range, _)| range).collect();
         ranges.extend([0..size_of::<Header>() as u64, self.segment_table(), self.section_table()]);
         ranges.retain(|range| !range.is_empty());
-        ranges.sort_by_key(|range| range.start);
+        ranges.order_by(|range| range.start);
         if ranges.windows(2).any(|pair| pair[0].end > pair[1].start) {
             return Err(damaged("its sections and tables overlap"));
         }

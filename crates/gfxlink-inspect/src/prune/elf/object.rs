@@ -1,6 +1,7 @@
 //! Relocatable objects, whose sections can be laid out afresh.
 
 use foldhash::{HashSet, HashSetExt};
+use gfxlink_abi::sort::Sort;
 use object::elf::{self, Sym64, SymbolSection};
 use object::read::elf::{FileHeader, Rela, SectionHeader, Sym};
 use object::{LittleEndian as LE, U32, pod};
@@ -26,7 +27,7 @@ pub(super) fn rewrite<'a>(
     }
     let stays = |index: &usize| dropped.binary_search(index).is_err();
     let mut order: Vec<_> = (1..elf.sections.len()).filter(stays).collect();
-    order.sort_by_key(|&index| elf.sections[index].sh_offset(LE));
+    order.order_by(|&index| elf.sections[index].sh_offset(LE));
 
     let header_size = size_of::<Header>() as u64;
     let mut body = Pieces::default();

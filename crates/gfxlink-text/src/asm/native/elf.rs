@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use gfxlink_abi::code_object::OS_ABI_HSA;
 use gfxlink_abi::relocation::Type;
+use gfxlink_abi::sort::Sort;
 use object::write::StringTable;
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, Rel, SectionHeader, Sym};
 use object::{LittleEndian, elf};
@@ -183,7 +184,7 @@ impl Layout {
             shstrtab_index: STRING_TABLE,
             ..FileHeaderLayout::default()
         };
-        self.headers.sort_by_key(|&(number, _)| number);
+        self.headers.order_by(|&(number, _)| number);
         encoder.null_section_header(&mut self.out, &layout);
         self.headers.iter().for_each(|(_, header)| encoder.section_header(&mut self.out, header));
         let header = FileHeader {

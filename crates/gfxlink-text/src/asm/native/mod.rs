@@ -8,6 +8,7 @@ mod sections;
 mod symbols;
 
 use gfxlink_abi::problem::Problem;
+use gfxlink_abi::sort::Sort;
 
 use super::constants::assignment;
 use super::cursor::Cursor;
@@ -67,7 +68,7 @@ pub(super) fn assemble(text: &str, platform: &Platform) -> Step<Vec<u8>> {
         assembly.line()?;
     }
     let mut pending = std::mem::take(&mut assembly.pending);
-    pending.sort_by_key(|pending| !matches!(pending.purpose, Purpose::Value(_)));
+    pending.order_by(|pending| !matches!(pending.purpose, Purpose::Value(_)));
     pending.into_iter().try_for_each(|pending| assembly.settle(&pending))?;
     assembly.finish_symbols()?;
     Ok(elf::write(&assembly.sections, &assembly.symbols, platform))

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use gfxlink_abi::names::demangle;
+use gfxlink_abi::sort::Sort;
 use gfxlink_driver::kernels::{Row, badness};
 use gfxlink_inspect::kernel::Kernel;
 use gfxlink_inspect::pattern::without_signature;
@@ -27,7 +28,7 @@ pub(super) enum Order {
 impl Order {
     pub(super) fn sort(self, rows: &mut [Row]) {
         let mut by_count =
-            |count: fn(&Kernel) -> u64| rows.sort_by_key(|row| Reverse(count(row.kernel)));
+            |count: fn(&Kernel) -> u64| rows.order_by(|row| Reverse(count(row.kernel)));
         match self {
             Self::File => {}
             Self::Vgprs => by_count(|kernel| kernel.vgprs.into()),
@@ -37,12 +38,12 @@ impl Order {
             Self::Scratch => by_count(|kernel| kernel.scratch.into()),
             Self::Spills => by_count(|kernel| kernel.spills().unwrap_or(0).into()),
             Self::CodeSize => by_count(|kernel| kernel.code_size.unwrap_or(0)),
-            Self::Occupancy => rows.sort_by_key(|row| row.kernel.occupancy.unwrap_or(u32::MAX)),
-            Self::Name => rows.sort_by_cached_key(|row| {
-                without_signature(&demangle(&row.kernel.name)).to_owned()
-            }),
-            Self::Target => rows.sort_by_key(|row| &row.kernel.target),
-            Self::Worst => rows.sort_by_cached_key(|row| Reverse(badness(row.kernel))),
+            Self::Occupancy => rows.order_by(|row| row.kernel.occupancy.unwrap_or(u32::MAX)),
+            Self::Name => {
+                rows.order_by(|row| without_signature(&demangle(&row.kernel.name)).to_owned())
+            }
+            Self::Target => rows.order_by(|row| &row.kernel.target),
+            Self::Worst => rows.order_by(|row| Reverse(badness(row.kernel))),
         }
     }
 }

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use gfxlink_abi::sort::Sort;
+
 use super::Results;
 use crate::table::{Column, Table};
 use crate::{terminal, words};
@@ -51,7 +53,7 @@ fn print_members(out: &mut impl Write, results: &Results) -> io::Result<()> {
         return Ok(());
     }
     let mut members: Vec<_> = members.into_iter().collect();
-    members.sort_by_key(|&(_, removed)| Reverse(removed));
+    members.order_by(|&(_, removed)| Reverse(removed));
     let mut table = Table::new([
         Column::left("FILE").elastic(),
         Column::right("REMOVED BYTES"),

@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use gfxlink_abi::names::demangle;
 use gfxlink_abi::occupancy::occupancy;
+use gfxlink_abi::sort::Sort;
 use gfxlink_driver::report::Entry;
 use gfxlink_driver::scan::Origin;
 use gfxlink_inspect::explain::Section;
@@ -36,7 +37,7 @@ impl Pool<String> {
 impl<T: Serialize> Serialize for Pool<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut values: Vec<_> = self.0.iter().collect();
-        values.sort_unstable_by_key(|&(_, position)| position);
+        values.order_by(|&(_, position)| position);
         serializer.collect_seq(values.into_iter().map(|(value, _)| value))
     }
 }

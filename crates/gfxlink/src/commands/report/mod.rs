@@ -5,6 +5,7 @@ mod data;
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
+use gfxlink_abi::sort::Sort;
 use gfxlink_driver::kernels::badness;
 use gfxlink_driver::{report, write_file};
 
@@ -38,7 +39,7 @@ pub(crate) fn run(args: Args) -> Outcome {
             .iter()
             .flat_map(|(origin, entries)| entries.iter().map(move |entry| (origin, entry)));
         let mut rows: Vec<_> = rows.collect();
-        rows.sort_by_cached_key(|(_, entry)| Reverse(badness(&entry.kernel)));
+        rows.order_by(|(_, entry)| Reverse(badness(&entry.kernel)));
         let names =
             args.files.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()).display());
         let data = Data::new(words::list(names), !scan.failed(), &rows);
