@@ -14,7 +14,7 @@ pub(crate) struct Harness {
     bin: Option<PathBuf>,
     /// How many times each contender is measured, after one run to warm the caches
     #[arg(long, global = true, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
-    runs: u32,
+    pub(crate) runs: u32,
 }
 
 /// What one or more commands took.

@@ -1,5 +1,6 @@
 //! Measures gfxlink beside the tools that it replaces. `docs/benchmark.md` has the results.
 
+mod bindings;
 mod bitcode;
 mod check;
 mod harness;
@@ -21,6 +22,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Benchmark {
+    /// A link of two objects from C and from Python, beside ld.lld as a process
+    Bindings(bindings::Args),
     /// Links of bitcode, clean and cached, beside LTO
     Bitcode(bitcode::Args),
     /// `gfxlink check` beside llvm-objdump -d
@@ -40,6 +43,7 @@ enum Benchmark {
 fn main() -> anyhow::Result<()> {
     let Cli { harness, benchmark } = Cli::parse();
     match benchmark {
+        Benchmark::Bindings(args) => bindings::run(&harness, &args),
         Benchmark::Bitcode(args) => bitcode::run(&harness, &args),
         Benchmark::Check(args) => check::run(&harness, &args),
         Benchmark::Kernels(args) => kernels::run(&harness, &args),

@@ -1,7 +1,7 @@
 //! `ld-gfxlink` beside `ld.lld`, on synthetic objects.
 
 pub(crate) mod floor;
-mod workload;
+pub(crate) mod workload;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

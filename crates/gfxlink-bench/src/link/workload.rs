@@ -20,7 +20,7 @@ const DENSE_KERNELS: usize = 10_000;
 const DENSE_VARIABLES: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     /// This many objects, each with 30 functions that call 6 others, and 3 kernels.
     Plain(usize),
     /// The same, with 200 shared LDS variables and a tile for each kernel.
@@ -55,7 +55,7 @@ impl Shape {
         }
     }
 
-    pub(super) fn object(self, file: usize) -> Vec<u8> {
+    pub(crate) fn object(self, file: usize) -> Vec<u8> {
         let mut random = Random::new(file as u64);
         match self {
             Self::Plain(_) | Self::Lds(_) => self.layered(file, &mut random),
