@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::descriptor::{Descriptor, Field};
 use gfxlink_inspect::check::{Audit, audit};
+use gfxlink_inspect::{explain::explain, kernel::kernels, launch::Launch, listing::excerpts};
 use gfxlink_testkit::{mutations, sample, tool};
 
 const RETURN: &str = "s_setpc_b64 s[30:31]";
@@ -383,4 +384,19 @@ fn the_samples_are_sound_and_damage_to_them_never_panics() {
             let _ = CodeObject::parse(&damaged).map(|object| audit(&object));
         }
     }
+}
+
+#[test]
+fn damage_to_code_and_debug_information_never_panics_an_explanation_or_a_listing() {
+    let Some(bytes) = clang("gfx90a", "c", PROGRAM, &["-O2", "-g"]) else { return };
+    let explained = mutations(&bytes, 3).take(1500).filter_map(|bytes| {
+        let object = CodeObject::parse(&bytes).ok()?;
+        drop(excerpts(&object, "k", true));
+        let answers = explain(&object, kernels(&object).ok()?, Launch::default()).ok()?;
+        answers
+            .iter()
+            .map(|it| Some(it.why.as_ref()?.sections(&it.kernel).len()))
+            .sum::<Option<usize>>()
+    });
+    assert!(explained.count() > 300);
 }

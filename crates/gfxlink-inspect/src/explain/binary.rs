@@ -39,6 +39,31 @@ pub fn explain(
     kernels: Vec<Kernel>,
     launch: Launch,
 ) -> Result<Vec<Answer>, ReadError> {
+    explain_with(object, kernels, launch, true)
+}
+
+/// As [`explain`], and much faster where there is debug information: only a recorded
+/// function's first line is taken from that.
+///
+/// # Errors
+/// If the symbols are damaged.
+pub fn outline(
+    object: &CodeObject,
+    kernels: Vec<Kernel>,
+    launch: Launch,
+) -> Result<Vec<Answer>, ReadError> {
+    explain_with(object, kernels, launch, false)
+}
+
+fn explain_with(
+    object: &CodeObject,
+    kernels: Vec<Kernel>,
+    launch: Launch,
+    is_thorough: bool,
+) -> Result<Vec<Answer>, ReadError> {
+    if kernels.is_empty() {
+        return Ok(Vec::new());
+    }
     let explainer = Explainer::of_code_object(object.bytes());
     let damage = explainer.as_ref().err().filter(|&&error| error != RecordError::Absent);
     let positions: HashMap<_, _> = explainer.iter().flat_map(Explainer::kernels).zip(0..).collect();
@@ -51,9 +76,10 @@ pub fn explain(
     let code = Code::read(object, &entries)?;
     let roots: HashMap<_, _> =
         entries.iter().filter_map(|it| Some((&*it.name, code.as_ref()?.root(it)?))).collect();
-    let sections = DebugSections::load(object);
+    let sections =
+        (is_thorough || explainer.is_ok()).then(|| DebugSections::load(object)).flatten();
     let debug = sections.as_ref().and_then(DebugSections::read);
-    let mut sources = debug.as_ref().map(Sources::new);
+    let mut sources = debug.as_ref().filter(|_| is_thorough).map(Sources::new);
 
     let answer = |kernel: Kernel| {
         let unknown = || Problem::Processor(kernel.target.clone());
@@ -67,20 +93,22 @@ pub fn explain(
             (Some(recorded), _) if !recorded.finished || readable.is_err() => {
                 from_record::explain(recorded)
             }
-            (_, &Ok((code, root))) => from_code::explain(code, debug.as_ref(), root, &kernel),
+            (_, &Ok((code, root))) => {
+                from_code::explain(code, debug.as_ref().filter(|_| is_thorough), root, &kernel)
+            }
             (_, Err(problem)) => {
                 let problem = damage.map_or(problem.clone(), |&error| Problem::Record(error));
                 return Answer::new(kernel, launch, None, Some(problem));
             }
         };
-        if let Some((debug, sources)) = debug.as_ref().zip(sources.as_mut()) {
-            // A record is that of a linked file, whose addresses need no section.
-            let linked = |address| Location { section: 0, address };
-            if why.basis == Basis::Record {
-                why.frames_mut().for_each(|frame| {
-                    frame.source = frame.address.and_then(|it| debug.first_line(linked(it)))
-                });
+        // A record is that of a linked file, whose addresses need no section.
+        let linked = |address| Location { section: 0, address };
+        if let Some(debug) = debug.as_ref().filter(|_| why.basis == Basis::Record) {
+            for frame in why.frames_mut() {
+                frame.source = frame.address.and_then(|it| debug.first_line(linked(it)));
             }
+        }
+        if let Some((debug, sources)) = debug.as_ref().zip(sources.as_mut()) {
             let reached =
                 readable.map(|(code, root)| add_inlined(&mut why, sources, code, root, &kernel));
             let reached = reached.unwrap_or_default();

@@ -14,7 +14,7 @@ mod sources;
 use gfxlink_linker::why::RecordError;
 use serde::Serialize;
 
-pub use binary::{explain, why};
+pub use binary::{explain, outline, why};
 pub use link::{InputError, why_in_link};
 pub use sections::{Line, Section};
 

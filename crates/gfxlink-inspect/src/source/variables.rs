@@ -231,14 +231,20 @@ fn explain<'a>(
     exactly: bool,
 ) -> Option<Vec<&'a Candidate>> {
     let largest_sum = |without: Option<usize>| {
-        let mut sums = vec![0];
+        // A bit for each sum that some candidates have.
+        let mut sums = vec![0u64; size as usize / 64 + 1];
+        sums[0] = 1;
         for (_, candidate) in candidates.iter().enumerate().filter(|(at, _)| Some(*at) != without) {
-            let more = sums.iter().map(|sum: &u32| sum.saturating_add(candidate.variable.size));
-            sums.extend(more.filter(|&sum| sum <= size).collect::<Vec<_>>());
-            sums.sort();
-            sums.dedup();
+            let (words, bits) =
+                (candidate.variable.size as usize / 64, candidate.variable.size % 64);
+            for at in (words..sums.len()).rev() {
+                let below = (at > words).then(|| sums[at - words - 1].unbounded_shr(64 - bits));
+                sums[at] |= sums[at - words] << bits | below.unwrap_or(0);
+            }
         }
-        sums[sums.len() - 1]
+        sums[size as usize / 64] &= u64::MAX >> (63 - size % 64);
+        let last = sums.iter().rposition(|&word| word != 0).unwrap_or(0);
+        64 * last as u32 + sums[last].ilog2()
     };
     let best =
         (candidates.len() <= MAX_CANDIDATES && size <= 1 << 20).then(|| largest_sum(None))?;

@@ -1,5 +1,6 @@
 //! The commands that read instructions, on code that clang makes.
 
+use gfxlink_testkit::objects::Function;
 use gfxlink_testkit::{sample_path, tool};
 use serde_json::json;
 
@@ -186,6 +187,22 @@ fn after_lto_variables_are_named_though_their_types_are_in_another_file() {
     }
     compile(&folder, "k.bc -Xclang -mlink-bitcode-file -Xclang f.bc");
     folder.succeed("why k k.o").shows(&["└ tile k.hip:3 1024", "└ speeds f.hip:1 256"]);
+}
+
+#[test]
+fn a_large_report_traces_only_its_worst_kernels_to_their_source() {
+    let Some(folder) = compiled("k.cl", "kernel void flat(global int* p) { *p = 0; }", "-g") else {
+        return;
+    };
+    folder.link("many.co", (0..2000).map(|at| Function::kernel(&format!("k{at}")).vgprs(200)));
+    for (files, is_traced) in [("k.o", true), ("k.o many.co", false)] {
+        folder.succeed(&format!("report {files} -o page.html"));
+        let page = String::from_utf8(folder.read("page.html")).unwrap();
+        assert_eq!(
+            (page.contains("k.cl:1"), page.contains("are traced to")),
+            (is_traced, !is_traced)
+        );
+    }
 }
 
 #[test]
