@@ -74,7 +74,7 @@ pub fn analyze<'a>(inputs: &'a [Input<'_>], options: &'a Options) -> Result<Anal
     if options.undefined_version != UndefinedVersion::Refuse
         || !inputs.iter().any(Input::is_compiled_here)
     {
-        exports::check_version_script(&symbols, options, &mut report);
+        exports::check_version_script(&symbols, options, false, &mut report);
     }
     if options.gc_sections {
         live = live::collect_garbage(&objects, &symbols, &kernel_copies, &live, options);

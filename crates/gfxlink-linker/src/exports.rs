@@ -1,5 +1,7 @@
 //! Which symbols the host can see.
 
+use gfxlink_abi::code_object::DESCRIPTOR_SUFFIX;
+
 use crate::diagnostic::{Cause, Diagnostic, Severity, text};
 use crate::ids::GlobalId;
 use crate::options::{Options, UndefinedVersion};
@@ -15,7 +17,12 @@ pub(crate) fn is_exported(symbols: &Symbols<'_>, options: &Options, id: GlobalId
 
 /// A name that a version script exports and nothing defines is most likely misspelt, and then the
 /// real one may be hidden.
-pub(crate) fn check_version_script(symbols: &Symbols<'_>, options: &Options, report: &mut Report) {
+pub(crate) fn check_version_script(
+    symbols: &Symbols<'_>,
+    options: &Options,
+    awaits_compiler: bool,
+    report: &mut Report,
+) {
     let severity = match options.undefined_version {
         UndefinedVersion::Allow => return,
         UndefinedVersion::Warn => Severity::Warning,
@@ -25,8 +32,17 @@ pub(crate) fn check_version_script(symbols: &Symbols<'_>, options: &Options, rep
     let defined = definitions.filter(|(_, definition)| **definition != Definition::Missing);
     let names = defined.map(|(id, _)| symbols.table.name(id));
     for name in options.version_script.as_ref().map(|it| it.missing(names)).unwrap_or_default() {
-        report.add(severity, || undefined_export(name));
+        if !(awaits_compiler && is_made_by_compiler(symbols, name)) {
+            report.add(severity, || undefined_export(name));
+        }
     }
+}
+
+/// Bitcode has neither its kernels' descriptors nor the kernels that run its constructors.
+fn is_made_by_compiler(symbols: &Symbols<'_>, name: &[u8]) -> bool {
+    let kernel =
+        name.strip_suffix(DESCRIPTOR_SUFFIX.as_bytes()).and_then(|it| symbols.table.find(it));
+    kernel.is_some() || name.starts_with(b"amdgcn.device.")
 }
 
 fn undefined_export(name: &[u8]) -> Diagnostic {

@@ -70,6 +70,8 @@ pub(super) struct Flags {
     pub(super) record: Option<PathBuf>,
     /// The files that the options name for LTO to read.
     pub(super) files: Vec<PathBuf>,
+    /// Those that they name for it to write.
+    pub(super) written: Vec<PathBuf>,
     pub(super) jobs: Option<NonZeroUsize>,
     pub(super) save_temps: bool,
 }
@@ -120,6 +122,7 @@ impl Flags {
             (_, None) if name.starts_with('O') => self.optimization = Some(level(&name[1..])?),
             ("thinlto", None) => {}
             ("dwo_dir" | "obj-path" | "stats-file" | "time-trace", Some(_)) => {
+                self.written.extend(value.filter(|path| !path.is_empty()).map(Into::into));
                 self.passed_on.push(format!("-plugin-opt={option}"));
             }
             _ => return self.alias(name, value),

@@ -145,6 +145,7 @@ impl<'a> Request<'a> {
         [&self.output, &self.map, &self.dependency_file, &self.lto.record]
             .into_iter()
             .flatten()
+            .chain(&self.lto.written)
             .map(PathBuf::as_path)
     }
 

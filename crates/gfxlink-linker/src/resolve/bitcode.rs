@@ -178,7 +178,7 @@ pub fn resolve_symbols(sources: &[Source<'_>], options: &Options) -> Result<Reso
     });
     let objects: Objects<'_> = report.gather(read)?.into();
     let (symbols, _) = super::resolve(&objects, options, &mut report);
-    exports::check_version_script(&symbols, options, &mut report);
+    exports::check_version_script(&symbols, options, true, &mut report);
     report.checkpoint()?;
 
     let is_bitcode = |file: FileId| matches!(sources[objects[file].input], Source::Bitcode(_));

@@ -166,3 +166,16 @@ fn an_archive_member_is_chosen_for_what_its_assembly_defines() {
     project.link("main libx.a");
     assert!(project.has_symbol(Dynamic, "word"));
 }
+
+#[test]
+fn a_version_script_may_name_a_descriptor_but_not_a_misspelt_kernel() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.write("list", "{ global: entry; entry.kd; local: *; };");
+    project.link("main leaf --version-script list --no-undefined-version --fatal-warnings");
+    project.write("list", "{ global: entyr.kd; local: *; };");
+    assert!(
+        project
+            .refuse("main leaf --version-script list --no-undefined-version")
+            .contains("`entyr.kd`")
+    );
+}

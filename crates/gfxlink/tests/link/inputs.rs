@@ -63,6 +63,7 @@ fn no_output_replaces_an_input() {
             assert!(folder.read(file) == before);
         }
     }
+    folder.fails("main.o f.o -plugin-opt=stats-file=f.o", 1, &["also an input"]);
     let mut piped = folder.command("main.o - -o f.o");
     expect(
         &piped.stdin(std::fs::File::open(folder.path("f.o")).unwrap()).output().unwrap(),
