@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use gfxlink_abi::code_object::CodeObject;
 use gfxlink_abi::descriptor::{Descriptor, Field};
-use gfxlink_inspect::check::{Audit, audit};
+use gfxlink_inspect::check::{Audit, Severity, audit};
 use gfxlink_inspect::{explain::explain, kernel::kernels, launch::Launch, listing::excerpts};
 use gfxlink_testkit::{mutations, sample, tool};
 
@@ -109,7 +109,7 @@ fn each_kind_of_register_has_its_own_bound() {
     for (gpu, settings, code, expected) in [
         ("gfx90a", split, "v_accvgpr_write_b32 a3, v11", String::new()),
         ("gfx90a", split, "v_accvgpr_write_b32 a4, v0", names("a4", "4 AGPRs")),
-        ("gfx90a", split, "v_mov_b32 v12, 0", names("v12", "12 VGPRs below its AGPRs")),
+        ("gfx90a", split, "v_accvgpr_write_b32 a0, v12", names("v12", "12 VGPRs below its AGPRs")),
         ("gfx908", "", "v_accvgpr_write_b32 a7, v7", String::new()),
         ("gfx908", "", "v_accvgpr_write_b32 a8, v7", names("a8", "8 AGPRs")),
         ("gfx900:xnack-", sgprs, "s_mov_b32 s31, ttmp11", String::new()),
@@ -126,6 +126,20 @@ fn each_kind_of_register_has_its_own_bound() {
         ("gfx1100", "", "v_add_f16 v2.h, v3.h, v7.h", String::new()),
     ] {
         expect(gpu, settings, &format!("{code};s_endpgm"), &[], &expected);
+    }
+}
+
+#[test]
+fn a_vgpr_among_the_agprs_is_an_error_only_beside_an_agpr() {
+    for (code, severity) in [
+        ("v_mov_b32 v15, 0", Severity::Warning),
+        ("v_mov_b32 v16, 0", Severity::Error),
+        ("v_mov_b32 v8, 0;v_accvgpr_write_b32 a0, 0", Severity::Error),
+    ] {
+        let kernel = format!("{code};s_endpgm");
+        let Some(bytes) = assemble("gfx942", "next_free_vgpr 16", &kernel, &[]) else { return };
+        let found: Vec<_> = audited(&bytes).findings.iter().map(|it| it.severity).collect();
+        assert_eq!(found, [severity], "{code}");
     }
 }
 

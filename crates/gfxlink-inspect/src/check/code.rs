@@ -233,7 +233,16 @@ impl Auditor<'_> {
             ));
         } else if registers.end() > allotted {
             let message = format!("{names}, but the descriptor allots {allotted} {kind}s{remark}");
-            findings.error(Rule::CodeRegisters, message);
+            // Shipped assembly does this: it reaches its AGPRs under the names of VGPRs.
+            let is_alias = file == File::Vector
+                && self.highest(File::Accumulator).is_none()
+                && registers.end() <= self.descriptor.allocated_vgprs(self.target.processor);
+            if is_alias {
+                let message = format!("{message}; that holds only while it names no AGPR");
+                findings.warning(Rule::CodeRegisters, message);
+            } else {
+                findings.error(Rule::CodeRegisters, message);
+            }
         } else if let Some(stated) = stated {
             findings.warning(
                 Rule::CodeMetadata,
