@@ -4,7 +4,7 @@ use gfxlink_abi::code_object::CodeObject;
 use gfxlink_inspect::budget::Budget;
 use gfxlink_inspect::check::{self, Audit, Finding, Rule, Severity, Unaudited};
 use gfxlink_inspect::device::{Code, Device, Gap, Release, Survey, survey};
-use gfxlink_inspect::kernel::kernels;
+use gfxlink_inspect::kernel::{Parsed, kernels};
 use serde::Serialize;
 
 use crate::observer::go_on;
@@ -133,11 +133,13 @@ pub fn check(request: &Request<'_>, observer: &dyn Observer) -> Result<Checked> 
         .map(|source| read_budget(source, &request.selection))
         .transpose()?;
     let examine = |object: &CodeObject| {
-        let (mut findings, kernels) = (check::check(object)?, kernels(object)?);
+        let parsed = Parsed::new(object)?;
+        let (mut findings, kernels) = (check::check_parsed(&parsed)?, parsed.kernels());
         if let Some(budget) = &budget {
             findings.extend(budget.check_all(object, &kernels)?);
         }
-        let mut audit = if request.no_code { Audit::default() } else { check::audit(object)? };
+        let mut audit =
+            if request.no_code { Audit::default() } else { check::audit_parsed(&parsed)? };
         findings.append(&mut audit.findings);
         let kernels = kernels.into_iter().map(|kernel| kernel.name).collect();
         Ok(Examined { version: object.version(), kernels, findings, audit })

@@ -16,7 +16,7 @@ use super::{Finding, Findings, Rule};
 use crate::ReadError;
 use crate::code::Code;
 use crate::kernel::sources::{self, Sources, setup_counts};
-use crate::kernel::{awaits_link, stated};
+use crate::kernel::{Parsed, awaits_link};
 
 /// Why a kernel is not audited.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -79,10 +79,16 @@ pub struct Audit {
 /// # Errors
 /// If the metadata or the symbols cannot be read.
 pub fn audit(object: &CodeObject) -> Result<Audit, ReadError> {
-    let notes = stated::notes(object)?;
-    let found = object.kernels()?;
-    let kernels = sources::pair(&notes, &found);
-    let code = Code::read(object, &found)?;
+    audit_parsed(&Parsed::new(object)?)
+}
+
+/// As [`audit`], for a code object that is parsed already.
+///
+/// # Errors
+/// If the symbols cannot be read.
+pub fn audit_parsed(parsed: &Parsed) -> Result<Audit, ReadError> {
+    let (object, kernels) = (parsed.object, sources::pair(&parsed.notes, &parsed.code));
+    let code = Code::read(object, &parsed.code)?;
     let totals = code.as_ref().map(|code| code.program().totals()).unwrap_or_default();
     let (mut audit, is_provisional) = (Audit::default(), awaits_link(object));
     for kernel in &kernels {

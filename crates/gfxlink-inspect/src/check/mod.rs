@@ -20,12 +20,12 @@ use std::fmt;
 use gfxlink_abi::code_object::CodeObject;
 use serde::Serialize;
 
-pub use code::{Audit, Doubt, Unaudited, audit};
+pub use code::{Audit, Doubt, Unaudited, audit, audit_parsed};
 pub use entry::check_entry;
 pub use rule::Rule;
 
 use crate::ReadError;
-use crate::kernel::{sources, stated};
+use crate::kernel::{Parsed, sources, stated};
 
 /// How bad a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -84,9 +84,16 @@ impl<'a> Findings<'a> {
 /// # Errors
 /// If its metadata or its symbols cannot be read at all.
 pub fn check(object: &CodeObject) -> Result<Vec<Finding>, ReadError> {
-    let notes = stated::notes(object)?;
-    let code = object.kernels()?;
-    let kernels = sources::pair(&notes, &code);
+    check_parsed(&Parsed::new(object)?)
+}
+
+/// As [`check`], for a code object that is parsed already.
+///
+/// # Errors
+/// If its metadata or its symbols cannot be read at all.
+pub fn check_parsed(parsed: &Parsed) -> Result<Vec<Finding>, ReadError> {
+    let Parsed { object, notes, code, program } = parsed;
+    let kernels = sources::pair(notes, code);
     let mut findings = Findings::default();
     match object.target() {
         Ok(target) => {
@@ -99,15 +106,16 @@ pub fn check(object: &CodeObject) -> Result<Vec<Finding>, ReadError> {
             findings.warning(Rule::UnknownProcessor, format!("{error}: no limit is checked"))
         }
     }
-    let program = if values::is_sound(object, &notes) { None } else { stated::program(object)? };
-    if let Some(program) = &program {
+    let needs_reading = program.is_none() && !values::is_sound(object, notes);
+    let read = if needs_reading { stated::program(object)? } else { None };
+    if let Some(program) = program.as_ref().or(read.as_ref()) {
         values::check(object, program, &mut findings);
     }
     if object.is_linked() {
         layout::check(object, findings.about(None));
         symbols::check(object, &kernels, &mut findings)?;
         relocations::check(object, findings.about(None))?;
-        notes::check(object, &notes, &mut findings);
+        notes::check(object, notes, &mut findings);
     }
     Ok(findings.list)
 }

@@ -1,5 +1,6 @@
 //! What each kernel of a code object uses.
 
+mod parsed;
 pub(crate) mod sources;
 pub(crate) mod stated;
 
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ReadError;
 use crate::limiter::{self, Limiter, Step};
+pub use parsed::Parsed;
 use sources::Sources;
 
 /// A kernel's resources. With serde this is a row of `gfxlink kernels --json`.
@@ -123,16 +125,17 @@ pub fn awaits_link(object: &CodeObject) -> bool {
 /// # Errors
 /// If the metadata or the symbols are damaged.
 pub fn kernels(object: &CodeObject) -> Result<Vec<Kernel>, ReadError> {
-    let notes = stated::notes(object)?;
-    let code = object.kernels()?;
-    let processor = object.target().ok().map(|target| target.processor);
-    let target = target_name(object);
-    let pairs = sources::pair(&notes, &code);
-    let unlinked = awaits_link(object);
-    Ok(pairs
-        .iter()
-        .map(|sources| Kernel { unlinked, ..describe(sources, &target, processor) })
-        .collect())
+    Ok(Parsed::new(object)?.kernels())
+}
+
+impl Parsed<'_, '_> {
+    /// As [`kernels`].
+    pub fn kernels(&self) -> Vec<Kernel> {
+        let processor = self.object.target().ok().map(|target| target.processor);
+        let (target, unlinked) = (target_name(self.object), awaits_link(self.object));
+        let pairs = sources::pair(&self.notes, &self.code);
+        pairs.iter().map(|it| Kernel { unlinked, ..describe(it, &target, processor) }).collect()
+    }
 }
 
 fn describe(sources: &Sources, target: &str, processor: Option<Processor>) -> Kernel {

@@ -60,7 +60,7 @@ pub(crate) struct Stated<'a> {
 
 pub(crate) fn notes<'a>(object: &CodeObject<'a>) -> Result<Vec<StatedNote<'a>>, ReadError> {
     if object.version() < 3 {
-        return Ok(program(object)?.map(early).into_iter().collect());
+        return Ok(program(object)?.iter().map(early).collect());
     }
     let notes = object.notes().iter().filter(|note| note.is_metadata());
     Ok(notes.map(|note| read(note.data)).collect::<Result<_, _>>()?)
@@ -71,10 +71,10 @@ pub(crate) fn program(object: &CodeObject) -> Result<Option<Program>, ReadError>
     Ok(gfxlink_text::metadata::read_code_object(object)?.map(|reading| reading.program))
 }
 
-fn early(program: Program) -> StatedNote<'static> {
-    let stated = |kernel: metadata::Kernel| Stated {
+pub(super) fn early(program: &Program) -> StatedNote<'static> {
+    let stated = |kernel: &metadata::Kernel| Stated {
         symbol: kernel.name.clone().unwrap_or_default().into_bytes().into(),
-        name: kernel.name.unwrap_or_default().into(),
+        name: kernel.name.clone().unwrap_or_default().into(),
         vgprs: kernel.vgprs,
         sgprs: kernel.sgprs,
         lds: kernel.lds,
@@ -87,7 +87,7 @@ fn early(program: Program) -> StatedNote<'static> {
         ..Stated::default()
     };
     let counts_spills = program.dialect >= metadata::Dialect::V2;
-    let kernels = program.kernels.into_iter().flatten().map(stated);
+    let kernels = program.kernels().iter().map(stated);
     let kernels = kernels.map(|kernel| Stated { counts_spills, ..kernel }).collect();
     StatedNote { kernels, ..StatedNote::default() }
 }
