@@ -28,6 +28,8 @@ enum Benchmark {
     Bitcode(bitcode::Args),
     /// `gfxlink check` beside llvm-objdump -d
     Check(check::Args),
+    /// Cached links of bitcode with few kernels and with many
+    BitcodeScaling(bitcode::scaling::Args),
     /// `gfxlink kernels --json` beside llvm-objdump and llvm-readobj
     Kernels(kernels::Args),
     /// ld-gfxlink beside ld.lld and cat, on synthetic objects
@@ -46,6 +48,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Bindings(args) => bindings::run(&harness, &args),
         Benchmark::Bitcode(args) => bitcode::run(&harness, &args),
         Benchmark::Check(args) => check::run(&harness, &args),
+        Benchmark::BitcodeScaling(args) => bitcode::scaling::run(&harness, &args),
         Benchmark::Kernels(args) => kernels::run(&harness, &args),
         Benchmark::Link(args) => link::run(&harness, &args),
         Benchmark::Metadata(args) => metadata::run(&harness, &args),
