@@ -12,7 +12,8 @@ use crate::cache::{Cache, RemoteCache};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// The compiler. Without it, the clang that started this process, else the newest on `PATH`.
+    /// The compiler. Without it, the clang that started this process, else the one on `PATH` that
+    /// has the bitcode's version and an `ld.lld`, else the newest there.
     pub clang: Option<PathBuf>,
     /// The linker whose LTO compiles the units. Without it, the `ld.lld` beside clang.
     pub lld: Option<PathBuf>,

@@ -46,7 +46,8 @@ pub fn compile(
     if !inputs.iter().any(|input| is_bitcode(input.bytes())) {
         return Ok(Compiled::of_objects((0..inputs.len()).collect()));
     }
-    let session = Session::start(options, observer)?;
+    let bitcode = inputs.iter().map(Input::bytes).filter(|bytes| is_bitcode(bytes));
+    let session = Session::start(options, observer, bitcode.filter_map(read::producer).max())?;
     let files = read::read(&session, inputs)?;
     let program = Program::resolve(&files, inputs, link, internalizes(&options.llvm_options))?;
     if program.files.is_empty() {

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::events::Observer;
 use crate::key::Key;
 use crate::options::Options;
-use crate::toolchain::{Children, Finished, Pool, Scratch, Toolchain};
+use crate::toolchain::{Children, Finished, Pool, Scratch, Toolchain, tune_allocator};
 
 pub(crate) struct Session<'a> {
     pub(crate) options: &'a Options,
@@ -24,9 +24,14 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn start(options: &'a Options, observer: &'a dyn Observer) -> Result<Self> {
+    /// `version` is that of the newest LLVM that wrote any of the bitcode.
+    pub(crate) fn start(
+        options: &'a Options,
+        observer: &'a dyn Observer,
+        version: Option<u32>,
+    ) -> Result<Self> {
         let mut session = Self::without_toolchain(options, observer);
-        session.toolchain = Toolchain::find(options, &session.store)?;
+        session.toolchain = Toolchain::find(options, &session.store, version)?;
         Ok(session)
     }
 
@@ -94,6 +99,7 @@ impl<'a> Session<'a> {
             command
                 .args(["-Wno-override-module", "-x", "ir"])
                 .args(paths.iter().map(AsRef::<Path>::as_ref));
+            tune_allocator(&mut command);
             children.run(command)
         };
         if paths.len() > 1

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::read;
 use crate::resolve::Target;
 use crate::session::Session;
-use crate::toolchain::{Children, Finished, OBJECT_LINKING, files, find_program};
+use crate::toolchain::{Children, Finished, OBJECT_LINKING, files, find_program, tune_allocator};
 use crate::verify;
 
 /// The files in a job's folder.
@@ -91,7 +91,7 @@ impl<'a> Llvm<'a> {
         let mut command = Command::new(launcher.map_or(&*words[0], |path| path.as_os_str()));
         match launcher {
             Some(_) => command.args(&self.session.options.launcher[1..]).args(&words),
-            None => command.args(&words[1..]).env("TMPDIR", job.path("")),
+            None => tune_allocator(&mut command).args(&words[1..]).env("TMPDIR", job.path("")),
         };
         let mut done = children.run(command)?;
         done.output = done.output.replace(&*job.path("").to_string_lossy(), "");

@@ -214,7 +214,7 @@ impl<'a> Compiler<'a> {
                 .collect::<Result<Vec<_>>>()?;
             let said = if assembles { self.backend.assemble(&jobs, children)? } else { Vec::new() };
             // LLVM only warns of debug information that it finds broken, and drops it.
-            match jobs.iter().zip(said).find(|(_, said)| !said.is_empty()) {
+            match jobs.iter().zip(said).find(|(_, said)| said.contains("warning: ")) {
                 Some((job, said)) => {
                     Err(Error::input(&job.title, format!("clang doubts its IR:\n{said}")))
                 }

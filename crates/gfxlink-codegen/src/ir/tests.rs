@@ -110,3 +110,30 @@ fn a_hash_follows_the_contents_and_not_the_numbers_of_what_a_definition_uses() {
         assert_ne!(first, hash(1, changed), "{changed:?}");
     }
 }
+
+#[test]
+fn a_hidden_argument_is_unneeded_only_if_no_load_can_reach_it() {
+    let step =
+        |index| format!("%q = getelementptr inbounds nuw i8, ptr addrspace(4) %h, i64 {index}\n  ");
+    let either = "%i = select i1 %c, i64 12, i64 18\n  ".to_owned();
+    for (uses, unneeded) in [
+        (step("14") + "%x = load i16, ptr addrspace(4) %q, align 2", 6),
+        (either + &step("%i") + "%x = load i16, ptr addrspace(4) %q", 6),
+        (step("80") + "%x = load ptr addrspace(1), ptr addrspace(4) %q", 5),
+        (step("76") + "%x = load i128, ptr addrspace(4) %q", 4),
+        (step("%unknown") + "%x = load i8, ptr addrspace(4) %q", 0),
+        (step("-8") + "%x = load i8, ptr addrspace(4) %q", 0),
+        ("%x = load <64 x i32>, ptr addrspace(4) %h".into(), 0),
+        ("%q = getelementptr [8 x i8], ptr addrspace(4) %h, i64 10".into(), 0),
+        ("call void @g(ptr addrspace(4) %h)".into(), 0),
+        ("store ptr addrspace(4) %h, ptr %p".into(), 0),
+    ] {
+        let body = format!("%h = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()\n  {uses}");
+        assert_eq!(
+            symbol(&function(&body), "f").code.hidden_arguments.attributes().count(),
+            unneeded,
+            "{uses}"
+        );
+    }
+    assert_eq!(symbol(&function(""), "f").code.hidden_arguments.attributes().count(), 7);
+}

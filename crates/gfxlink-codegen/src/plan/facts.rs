@@ -73,6 +73,8 @@ pub(super) struct Facts {
     /// Functions, and variables whose values lead to a function or to LDS.
     pub(super) leads_to_code: Vec<bool>,
     pub(super) entries_lead_to_code: bool,
+    /// Functions whose address is in a variable that the output must have.
+    pub(super) in_tables: HashSet<Node>,
     pub(super) sharing: Vec<Sharing>,
     pub(super) reaches: Vec<Reaches>,
     /// Live code calls OpenCL's `printf`.
@@ -127,6 +129,7 @@ impl Facts {
             users: vec![(0, true); count],
             leads_to_code: Vec::new(),
             entries_lead_to_code: false,
+            in_tables: HashSet::default(),
             sharing: vec![Sharing::Import; count],
             reaches: vec![Reaches::default(); count],
             prints: !printers.is_empty(),
@@ -215,6 +218,9 @@ impl Facts {
             _ => true,
         };
         self.leads_to_code = users.reach(self.live.iter().copied().filter(is_code));
+        let tables = self.kept.iter().filter(|&&node| program.symbol(node).kind == Kind::Variable);
+        self.in_tables =
+            tables.flat_map(|&table| program.edges(table)).map(|edge| edge.target).collect();
         let mut entries = self.kept.iter().filter(|&&node| self.is_entry(program, node));
         self.entries_lead_to_code = entries.any(|&node| self.leads_to_code[node]);
         // Any code may walk a section from its `__start_` symbol.

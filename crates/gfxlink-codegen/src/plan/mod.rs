@@ -39,6 +39,9 @@ use steering::Steering;
 pub(crate) use unit::{Form, Member, Role, Unit};
 use weights::Weights;
 
+/// About a second of compiling.
+const HEAVIEST_NEEDLESS_COPIES: u64 = 8000;
+
 /// Where the program is cut.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cut {
@@ -133,10 +136,22 @@ impl<'p> Planner<'p> {
             () if is_shared || keeps_call && !self.program.is_openmp() => Form::Open,
             // OpenMP's optimiser treats a kernel by the modes of those beside it, so a file's stay together.
             () if self.program.is_openmp() => Form::Trial,
+            () if self.shares_callees_of_tables(kernel) => Form::Open,
             () if !(outside || pointer_call || address || table) => Form::Closed,
             () if self.settings.has_trials => Form::Trial,
             () => Form::Open,
         }
+    }
+
+    /// A function in a table is compiled for that anyway, and LTO leaves a large one a call. Where
+    /// copies of such functions would cost much, the kernel calls the table's.
+    fn shares_callees_of_tables(&self, kernel: Node) -> bool {
+        let callees =
+            self.weights.shared(kernel).iter().filter(|it| self.facts.in_tables.contains(it));
+        let weight: u64 = callees.map(|&callee| self.weights.own(self.program, callee)).sum();
+        self.settings.has_open_units
+            && weight > HEAVIEST_NEEDLESS_COPIES
+            && self.steering.knows_hidden_arguments(kernel)
     }
 
     /// The units for the kernels that are not in closed ones, for what the closed ones import, and
@@ -199,7 +214,11 @@ impl<'p> Planner<'p> {
             (Kind::Kernel, _) if symbol.code.is_launched_by_runtime => Place::Constructors,
             (Kind::Kernel, _) => {
                 let reaches = self.facts.reaches[root];
-                Place::Kernels { calls_out: reaches.outside || reaches.pointer_call }
+                Place::Kernels {
+                    calls_out: reaches.outside
+                        || reaches.pointer_call
+                        || self.shares_callees_of_tables(root),
+                }
             }
             (Kind::Assembly, _) => Place::Assembly(root),
             _ if self.facts.is_entry(self.program, root) => Place::Sections,

@@ -14,7 +14,7 @@ use gfxlink_abi::target::{Accumulators, Processor, WaveSize};
 use super::facts::Facts;
 use crate::error::{Error, Result};
 use crate::graph::{Graph, Node};
-use crate::ir::{ANY_AGPRS, Kind};
+use crate::ir::{ANY_AGPRS, HiddenArguments, Kind};
 use crate::resolve::{Program, Target};
 
 const ANY_SIZE: u32 = Processor::MAX_WORKGROUP_SIZE;
@@ -27,6 +27,8 @@ pub(crate) struct Limits {
     pub(crate) agprs: Option<u32>,
     /// It was built for CU mode, and a kernel in WGP mode reaches it. WGP mode's fences suit both.
     pub(crate) leaves_cu_mode: bool,
+    /// What a kernel and its callees read. A call that leaves the unit would make it ask for all.
+    pub(crate) hidden_arguments: Option<HiddenArguments>,
 }
 
 /// What the compiler can work out from a unit's own kernels.
@@ -45,6 +47,8 @@ pub(super) struct Steering {
     /// The most AGPRs that anything below each function needs.
     agprs: Vec<Option<u32>>,
     runs_in_wgp_mode: Vec<bool>,
+    /// What each function and all below it read, where that is known to be less than all.
+    hidden_arguments: Vec<Option<HiddenArguments>>,
     /// The VGPRs that a function may use, where a link has shown that it used too many.
     caps: HashMap<Node, u32>,
 }
@@ -62,6 +66,7 @@ impl Steering {
         let open = functions.filter(has_unknown_callers).chain(constructors);
         let graph = call_graph(program, facts, pointer, outside);
         check_wave_sizes(program, target, facts, &graph)?;
+        let callers = graph.reversed();
 
         let kernels = facts.kernels.iter().map(|&kernel| (program.symbol(kernel), kernel));
         let size = |node: Node| program.symbol(node).code.workgroup_size.unwrap_or(ANY_SIZE);
@@ -79,8 +84,9 @@ impl Steering {
             workgroup_sizes: graph.spread(sizes),
             launch_waves: graph.spread(launches.clone()),
             waves: graph.spread(launches.chain(asked)),
-            agprs: graph.reversed().spread(needs.chain([(program.objects.agprs, outside)])),
+            agprs: callers.spread(needs.chain([(program.objects.agprs, outside)])),
             runs_in_wgp_mode: graph.reach(in_wgp_mode),
+            hidden_arguments: hidden_arguments(program, target, facts, &callers),
             caps: HashMap::default(),
         })
     }
@@ -143,7 +149,12 @@ impl Steering {
         }
         let (waves, leaves_cu_mode) =
             (Some(waves).filter(|&it| it > own_waves), self.leaves_cu_mode(program, node));
-        Limits { workgroup_size, waves, agprs, leaves_cu_mode }
+        let hidden_arguments = self.hidden_arguments[node].filter(|_| symbol.kind == Kind::Kernel);
+        Limits { workgroup_size, waves, agprs, leaves_cu_mode, hidden_arguments }
+    }
+
+    pub(super) fn knows_hidden_arguments(&self, kernel: Node) -> bool {
+        self.hidden_arguments[kernel].is_some()
     }
 
     fn leaves_cu_mode(&self, program: &Program, node: Node) -> bool {
@@ -207,6 +218,37 @@ fn call_graph(program: &Program, facts: &Facts, pointer: Node, outside: Node) ->
         }
     }
     graph
+}
+
+/// `callers` is the reverse of [`call_graph`], whose last two nodes stand for unknown code.
+fn hidden_arguments(
+    program: &Program,
+    target: &Target,
+    facts: &Facts,
+    callers: &Graph,
+) -> Vec<Option<HiddenArguments>> {
+    let version = program.flags.iter().find(|flag| flag.name == "amdhsa_code_object_version");
+    // Before these, traps and casts read the queue too, and the arguments have other places.
+    let is_known = target.processor.generation() >= 9
+        && version.is_some_and(|it| ["i32 500", "i32 600"].contains(&&*it.value));
+    let own = |node: Node| match program.symbol(node).kind {
+        _ if program.status(node).is_outside => HiddenArguments::ALL,
+        Kind::Function | Kind::Kernel => program.symbol(node).code.hidden_arguments,
+        _ => HiddenArguments::ALL,
+    };
+    let mut read = vec![HiddenArguments::default(); program.len() + 2];
+    let unknown = [program.len(), program.len() + 1].map(|node| (node, HiddenArguments::ALL));
+    let mut pending: Vec<_> =
+        facts.definitions(program).map(|node| (node, own(node))).chain(unknown).collect();
+    while let Some((node, more)) = pending.pop() {
+        if read[node] | more != read[node] {
+            read[node] = read[node] | more;
+            pending.extend(callers.targets(node).iter().map(|&caller| (caller, more)));
+        }
+    }
+    read.into_iter()
+        .map(|it| Some(it).filter(|&it| is_known && it != HiddenArguments::ALL))
+        .collect()
 }
 
 fn check_wave_sizes(

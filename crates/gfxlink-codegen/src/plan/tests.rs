@@ -237,3 +237,13 @@ fn generated_names_are_known_by_what_lasts_of_them() {
     assert_eq!(names::lasting("__omp_offloading_803_1a2b_heat_step_l42"), "heat_step");
     assert_eq!(names::lasting("_ZL4stepPf.intern.5f3a"), names::lasting("_ZL4stepPf.intern.77b0"));
 }
+
+#[test]
+fn a_kernel_calls_the_tables_copy_of_a_very_large_function() {
+    let rest = "@table = addrspace(1) global ptr @f\n\
+        !llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 600}\n";
+    for (size, first) in [(2000, "Closed a copy:f"), (9000, "Open a import:f")] {
+        let large = define("hidden void @f()", &vec!["fence acquire"; size]);
+        assert_eq!(plan(&[&two_kernels(CALL, CALL, &(large + rest))], APART)[0], first);
+    }
+}

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ir::{Access, Kind, Linkage, Visibility};
+use crate::ir::{Access, HiddenArguments, Kind, Linkage, Visibility};
 use crate::key::Key;
 
 /// Stands for the annotated global in the text of an annotation.
@@ -116,6 +116,7 @@ pub(crate) struct Code {
     pub(crate) has_processor: bool,
     /// From its own features. Without any, it gets the link's.
     pub(crate) features: Option<Features>,
+    pub(crate) hidden_arguments: HiddenArguments,
     pub(crate) agprs: u32,
     pub(crate) workgroup_size: Option<u32>,
     pub(crate) waves: Option<u32>,

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use super::index::{Code, Data, Features, Index, Reference, Symbol, UnnamedAddress};
 use super::{assembly, lists, triple};
 use crate::ir::{
-    AGPRS, ANY_AGPRS, Access, Canonical, Entity, Global, Header, Kind, Labels, Linkage, Module,
-    SyntaxError, Uses, WAVES, WORKGROUP_SIZE, accesses, spelling,
+    AGPRS, ANY_AGPRS, Access, Canonical, Entity, Global, Header, HiddenArguments, Kind, Labels,
+    Linkage, Module, SyntaxError, Uses, WAVES, WORKGROUP_SIZE, accesses, spelling,
 };
 use crate::key::Key;
 
@@ -120,7 +120,7 @@ impl<'a> Indexer<'_, 'a> {
             references,
             is_plain_alias: header.plain_aliasee().is_some(),
             data: self.data(header),
-            code: self.code(header, &uses),
+            code: self.code(global, &uses),
             assembly_words: uses.assembly_words.into_iter().collect(),
             ..Symbol::default()
         }
@@ -195,7 +195,7 @@ impl<'a> Indexer<'_, 'a> {
         }
     }
 
-    fn code(&mut self, header: &Header<'a>, uses: &Uses) -> Code {
+    fn code(&mut self, Global { header, body }: &Global<'a>, uses: &Uses) -> Code {
         if !header.is_function() || header.linkage.is_undefined() {
             return Code::default();
         }
@@ -212,7 +212,6 @@ impl<'a> Indexer<'_, 'a> {
             }
             let features = attributes.get("target-features");
             Code {
-                calls_pointers: false,
                 is_never_inlined: attributes.has("noinline"),
                 is_always_inlined: attributes.has("alwaysinline"),
                 is_unoptimized: attributes.has("optnone"),
@@ -224,13 +223,15 @@ impl<'a> Indexer<'_, 'a> {
                 agprs: attributes.number(AGPRS, 0).unwrap_or(0),
                 workgroup_size: attributes.number(WORKGROUP_SIZE, 1),
                 waves: attributes.number(WAVES, 0),
+                ..Code::default()
             }
         });
         // The register's name is in metadata, and may be an AGPR's.
         let names_register = |name: &str| name.starts_with("@llvm.") && name.contains("_register");
         let any = uses.globals.iter().any(|used| names_register(used.global));
         let agprs = if any { ANY_AGPRS } else { uses.agprs.max(code.agprs) };
-        Code { calls_pointers: uses.calls_pointers, agprs, ..code }
+        let hidden_arguments = HiddenArguments::read_by(body, uses);
+        Code { calls_pointers: uses.calls_pointers, agprs, hidden_arguments, ..code }
     }
 }
 

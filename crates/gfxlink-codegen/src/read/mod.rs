@@ -4,6 +4,7 @@
 //! that a unit to be compiled takes something from.
 
 mod assembly;
+mod bitstream;
 mod index;
 mod indexer;
 mod lists;
@@ -22,6 +23,7 @@ use crate::ir::TRIPLE;
 use crate::key::Key;
 use crate::session::Session;
 use crate::toolchain::{Children, files};
+pub(crate) use bitstream::producer;
 pub(crate) use index::{ANNOTATED, Features, Flag, Index, Reference, Symbol, UnnamedAddress, Used};
 pub(crate) use indexer::index;
 
@@ -134,7 +136,7 @@ fn decode<T: Send + 'static>(
     for &file in files {
         // If the file is damaged, clang will say how.
         by_triple
-            .entry(triple::of_bitcode(file.bytes).unwrap_or(TRIPLE.into()))
+            .entry(bitstream::triple(file.bytes).unwrap_or(TRIPLE.into()))
             .or_default()
             .push(file);
     }

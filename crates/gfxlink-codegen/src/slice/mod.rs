@@ -10,8 +10,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::ir::{
-    AGPRS, Attributes, Canonical, Entity, Global, Header, Kind, Labels, Module, STATIC_LDS_SIZE,
-    WAVES, WORKGROUP_SIZE, tokens,
+    AGPRS, Attributes, Canonical, Entity, Global, Header, HiddenArguments, Kind, Labels, Module,
+    STATIC_LDS_SIZE, WAVES, WORKGROUP_SIZE, tokens,
 };
 use crate::plan::{Limits, Member, Role, Unit};
 use crate::read::{ANNOTATED, Used};
@@ -279,7 +279,10 @@ fn with_limits(attributes: Attributes, limits: Limits) -> String {
         ("target-features", features.map(|list| list.replace("+cumode", "-cumode"))),
     ];
     let values = values.into_iter().filter_map(|(key, value)| Some((key, value?)));
-    values.fold(attributes.0.to_owned(), |text, (key, value)| Attributes(&text).with(key, &value))
+    let text = values
+        .fold(attributes.0.to_owned(), |text, (key, value)| Attributes(&text).with(key, &value));
+    let unneeded = limits.hidden_arguments.into_iter().flat_map(HiddenArguments::attributes);
+    unneeded.fold(text, |text, key| format!("{text} \"{key}\""))
 }
 
 /// With records, the compiler folds the size of static LDS to 0. The linker knows it as an address.

@@ -11,12 +11,17 @@ use crate::error::{Error, Result};
 const CLANG: [&str; 4] = ["clang", "clang++", "amdclang", "amdclang++"];
 
 /// The clang that compiles bitcode, as [`Options::clang`](crate::Options::clang) describes.
-pub(super) fn find_clang(named: Option<&Path>) -> Result<PathBuf> {
+pub(super) fn find_clang(named: Option<&Path>, wanted: Option<u32>) -> Result<PathBuf> {
+    // Another version than the bitcode's would give other kernels than the user's LTO does.
+    let best_on_path = || {
+        let tools = on_path(&CLANG);
+        let same =
+            tools.iter().find(|tool| tool.has_lld && wanted.is_some() && tool.release == wanted);
+        same.map(|tool| tool.path.clone()).or_else(|| newest(&tools, &|| false))
+    };
     match named {
         Some(name) => find_program(name),
-        None => {
-            calling_clang().or_else(|| newest(&on_path(&CLANG), &|| false)).ok_or(Error::NoCompiler)
-        }
+        None => calling_clang().or_else(best_on_path).ok_or(Error::NoCompiler),
     }
 }
 

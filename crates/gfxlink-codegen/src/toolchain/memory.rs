@@ -1,7 +1,16 @@
-//! How much memory is free for compilers.
+//! The memory of compilers: how much is free for them, and how they get it.
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
+
+/// A short run of LLVM spends much of its time on page faults. Huge pages spare it most of them.
+pub(crate) fn tune_allocator(command: &mut Command) -> &mut Command {
+    const NAME: &str = "GLIBC_TUNABLES";
+    const HUGE_PAGES: &str =
+        "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:glibc.malloc.tcache_count=4000";
+    command.env(NAME, std::env::var_os(NAME).unwrap_or(HUGE_PAGES.into()))
+}
 
 /// What the machine can spare, or less if a control group limits this process.
 pub(super) fn available() -> Option<u64> {

@@ -11,6 +11,7 @@ mod scratch;
 pub(crate) use find::find_program;
 pub use find::{Tool, newest, on_path};
 pub(crate) use jobs::Pool;
+pub(crate) use memory::tune_allocator;
 pub use probe::clang_version;
 pub(crate) use probe::{OBJECT_LINKING, Toolchain};
 pub(crate) use process::Children;

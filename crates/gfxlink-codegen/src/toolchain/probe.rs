@@ -52,11 +52,11 @@ enum Tool {
 }
 
 impl Toolchain {
-    pub(crate) fn find(options: &Options, store: &Store) -> Result<Self> {
+    pub(crate) fn find(options: &Options, store: &Store, version: Option<u32>) -> Result<Self> {
         let is_cached = options.cache.is_some() || options.remote_cache.is_some();
         let mut prober =
             Prober { store, is_cached, children: Children::default(), hashes: Vec::new() };
-        let clang = find_clang(options.clang.as_deref())?;
+        let clang = find_clang(options.clang.as_deref(), version)?;
         let of_clang = prober.examine(Tool::Clang, &clang)?;
         let real = clang.canonicalize().map_err(Error::io("run", &clang))?;
         let beside = || of_clang.installed_in.as_deref().or(real.parent()).and_then(lld_in);
@@ -68,12 +68,14 @@ impl Toolchain {
     }
 }
 
-/// The major version of this clang, or else of the one that a link would take.
+/// The major version of this clang, or else of the one that a shell would run.
 ///
 /// # Errors
 /// If it cannot be run, or is not clang.
 pub fn clang_version(clang: Option<&Path>) -> Result<u32, Error> {
-    let path = find_clang(clang)?;
+    let plain =
+        || ["clang++", "clang"].into_iter().find_map(|name| find_program(name.as_ref()).ok());
+    let path = find_clang(clang.map(Into::into).or_else(plain).as_deref(), None)?;
     let mut command = Command::new(&path);
     command.arg("--version");
     let done = Children::default().run(command)?;
@@ -190,8 +192,7 @@ impl Prober<'_> {
             return Ok(*hash);
         }
         let mut hasher = blake3::Hasher::new();
-        let hashed = File::open(&file).and_then(|open| hasher.update_reader(open).map(drop));
-        hashed.map_err(Error::io("read", &file))?;
+        hasher.update_mmap(&file).map_err(Error::io("read", &file))?;
         self.hashes.push((file, hasher.finalize().into()));
         Ok(hasher.finalize().into())
     }

@@ -11,7 +11,7 @@ use crate::{json, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The compiler that links the program [default: the newest clang on PATH]
+    /// The compiler that links the program [default: the clang++ on PATH]
     #[arg(long, value_name = "PATH")]
     clang: Option<PathBuf>,
     /// For the new offload driver, which OpenMP uses, where it is not that compiler's default

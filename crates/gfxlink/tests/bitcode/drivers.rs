@@ -135,3 +135,15 @@ fn the_flags_for_objects_give_the_size_of_the_kernels_static_lds() {
         assert!(code.contains("0xc24"), "{code}");
     }
 }
+
+#[test]
+fn run_by_hand_it_takes_the_clang_of_the_bitcodes_version_before_a_newer_one() {
+    let Some(project) = Project::with_two_files() else { return };
+    project.script("clang-99", "exit 1");
+    let path = std::env::join_paths([&project.path(""), project.clang.parent().unwrap()]).unwrap();
+    let mut linker = project.command(GFXLINK);
+    linker.args(["link", "-shared", "-plugin-opt=mcpu=gfx90a", "main", "leaf", "-o", "out"]);
+    expect(linker.env("PATH", &path), 0);
+    let flags = expect(project.command(GFXLINK).arg("flags").env("PATH", &path), 0);
+    assert!(flags.contains("--ld-path"), "{flags}");
+}

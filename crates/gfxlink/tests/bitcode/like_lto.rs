@@ -149,3 +149,36 @@ fn openmp_is_cut_into_units_that_each_have_the_runtimes_helpers() {
     let ir = project.steered_ir("regions runtime --partition=kernel");
     assert_eq!(ir.matches(r#"define internal void @"__kmpc_barrier_simple_spmd""#).count(), 2);
 }
+
+#[test]
+fn a_kernel_whose_calls_leave_its_unit_has_the_hidden_arguments_that_its_callees_read() {
+    let Some(project) = Project::new() else { return };
+    let flag =
+        r#"!llvm.module.flags = !{!0} !0 = !{i32 1, !"amdhsa_code_object_version", i32 600}"#;
+    project.bitcode("main", &[crate::project::MAIN, flag].join("\n"));
+    for offset in [None, Some(12), Some(80), Some(96), Some(200)] {
+        let read = offset.map(|offset| {
+            format!(
+                "%all = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+            %at = getelementptr i8, ptr addrspace(4) %all, i64 {offset}
+            %x = load i32, ptr addrspace(4) %at store volatile i32 %x, ptr addrspace(1) null"
+            )
+        });
+        project.bitcode(
+            "leaf",
+            &format!(
+                "define hidden void @leaf() noinline {{ {} ret void }}",
+                read.unwrap_or_default()
+            ),
+        );
+        project.link_by_lto("main leaf");
+        project.link("main leaf --partition=file");
+        let [ours, theirs] = ["out", "lto"].map(|file| {
+            let bytes = String::from_utf8_lossy(&project.read(file)).into_owned();
+            ["block_count_x", "hostcall", "heap", "default_queue", "multigrid"]
+                .map(|it| bytes.contains(&format!("hidden_{it}")))
+        });
+        assert_eq!(ours, theirs, "{offset:?}");
+        assert_eq!(project.out_has("hidden_queue_ptr"), offset == Some(200));
+    }
+}

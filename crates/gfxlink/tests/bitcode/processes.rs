@@ -205,3 +205,9 @@ fn saved_objects_are_those_of_the_last_link_and_never_lie_beside_a_device() {
     project.link("main leaf --save-temps --partition=file -o /dev/null");
     assert_eq!(saved("a.out.objects"), 2);
 }
+
+#[test]
+fn what_the_systems_loader_says_of_clang_does_not_fail_the_link() {
+    let Some(project) = Project::with_two_files() else { return };
+    expect(project.linker("main leaf").env("LD_PRELOAD", "absent.so"), 0);
+}
