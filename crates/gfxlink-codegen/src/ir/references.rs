@@ -25,6 +25,7 @@ pub(crate) struct Uses<'a> {
     /// Words of inline assembly, any of which may be a symbol.
     pub(crate) assembly_words: BTreeSet<String>,
     pub(crate) calls_pointers: bool,
+    pub(crate) has_allocas: bool,
     pub(crate) agprs: u32,
     pub(crate) instructions: u32,
 }
@@ -62,6 +63,7 @@ impl<'a> Uses<'a> {
             self.instructions += 1;
             let opcode = line.split_once(" = ").filter(|_| line.starts_with("  %"));
             let opcode = opcode.map_or(line.trim_start(), |(_, rest)| rest);
+            self.has_allocas |= opcode.starts_with("alloca ");
             let call_words = ["call", "tail ", "musttail ", "notail ", "invoke "];
             if line.starts_with("  %\"") || call_words.iter().any(|it| opcode.starts_with(it)) {
                 self.add_call(line);

@@ -95,6 +95,8 @@ impl Planner<'_> {
                     kernels.filter(|_| may_stay),
                 ),
             };
+            // In the whole program, passes such as OpenMP's may add reads.
+            member.limits.hidden_arguments.take_if(|_| context.form != Form::Open);
             let is_called_elsewhere =
                 facts.calls[node] > calls.get(&node).copied().unwrap_or(0) || facts.is_kept[node];
             member.has_other_callers = self.settings.inlines

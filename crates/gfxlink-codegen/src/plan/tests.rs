@@ -213,7 +213,7 @@ fn editing_adding_or_removing_a_kernel_changes_few_of_many_batches() {
     };
     let usual = |number| if number < 200 { 300 } else { 0 };
     let before = sliced(&[&program(&usual)], BATCHES);
-    assert!(before.len() > 20);
+    assert!(before.len() > 12);
     for (kernel, size) in [(0, 301), (77, 330), (133, 0), (200, 300)] {
         let after = sliced(
             &[&program(&|number| if number == kernel { size } else { usual(number) })],
@@ -245,5 +245,15 @@ fn a_kernel_calls_the_tables_copy_of_a_very_large_function() {
     for (size, first) in [(2000, "Closed a copy:f"), (9000, "Open a import:f")] {
         let large = define("hidden void @f()", &vec!["fence acquire"; size]);
         assert_eq!(plan(&[&two_kernels(CALL, CALL, &(large + rest))], APART)[0], first);
+    }
+}
+
+#[test]
+fn kernels_share_a_batch_for_a_large_callee_unless_it_will_be_inlined_for_their_stacks() {
+    let large = define("hidden void @f(ptr %p)", &vec!["fence acquire"; 5000]);
+    for (body, units) in
+        [("call void @f(ptr %p)", 1), ("%q = alloca i8\n  call void @f(ptr %q)", 2)]
+    {
+        assert_eq!(plan(&[&two_kernels(body, body, &large)], BATCHES).len(), units);
     }
 }

@@ -7,6 +7,8 @@ use crate::resolve::Program;
 
 /// A function above this weight is seldom inlined, unless it has only one call.
 const LARGEST_INLINED: u32 = 900;
+/// The same for one that gets a pointer into the stack, which only inlining can turn into registers.
+const LARGEST_INLINED_FOR_STACK: u32 = 12_000;
 /// One below this weight always is.
 const SMALLEST_CALLED: u32 = 100;
 /// What any kernel or function costs, however short.
@@ -21,12 +23,21 @@ pub(super) struct Weights {
     own: Vec<u32>,
     /// The heaviest functions below each that stay calls and have other callers, heaviest first.
     shared: Vec<Vec<Node>>,
+    /// Whether each function may be given a pointer into a caller's stack.
+    gets_stack: Vec<bool>,
 }
 
 impl Weights {
     pub(super) fn of(program: &Program, facts: &Facts) -> Self {
-        let mut weights =
-            Self { own: vec![0; program.len()], shared: vec![Vec::new(); program.len()] };
+        let (own, shared) = (vec![0; program.len()], vec![Vec::new(); program.len()]);
+        let mut weights = Self { own, shared, gets_stack: vec![false; program.len()] };
+        for &caller in facts.live.iter().rev() {
+            if weights.gets_stack[caller] || program.symbol(caller).code.has_stack_variables {
+                for callee in program.edges(caller).map(|edge| edge.target) {
+                    weights.gets_stack[callee] = program.symbol(callee).code.takes_pointers;
+                }
+            }
+        }
         for node in facts.definitions(program) {
             let symbol = program.symbol(node);
             let (mut own, mut shared) = (symbol.size, Vec::new());
@@ -60,7 +71,9 @@ impl Weights {
     /// Whether a function is likely to stay a call, and has more than one.
     pub(super) fn is_shared_call(&self, program: &Program, facts: &Facts, function: Node) -> bool {
         let code = &program.symbol(function).code;
-        let is_large = self.own[function] > LARGEST_INLINED && !code.is_always_inlined;
+        let largest =
+            if self.gets_stack[function] { LARGEST_INLINED_FOR_STACK } else { LARGEST_INLINED };
+        let is_large = self.own[function] > largest && !code.is_always_inlined;
         facts.calls[function] > 1 && (is_large || code.is_never_inlined)
     }
 

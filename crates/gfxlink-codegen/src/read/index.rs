@@ -107,6 +107,8 @@ pub(crate) struct Data {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Code {
     pub(crate) calls_pointers: bool,
+    pub(crate) has_stack_variables: bool,
+    pub(crate) takes_pointers: bool,
     pub(crate) is_never_inlined: bool,
     pub(crate) is_always_inlined: bool,
     pub(crate) is_unoptimized: bool,

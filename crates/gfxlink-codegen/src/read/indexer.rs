@@ -231,7 +231,14 @@ impl<'a> Indexer<'_, 'a> {
         let any = uses.globals.iter().any(|used| names_register(used.global));
         let agprs = if any { ANY_AGPRS } else { uses.agprs.max(code.agprs) };
         let hidden_arguments = HiddenArguments::read_by(body, uses);
-        Code { calls_pointers: uses.calls_pointers, agprs, hidden_arguments, ..code }
+        Code {
+            calls_pointers: uses.calls_pointers,
+            has_stack_variables: uses.has_allocas,
+            takes_pointers: header.line[header.shape.clone()].contains("ptr "),
+            agprs,
+            hidden_arguments,
+            ..code
+        }
     }
 }
 

@@ -26,7 +26,7 @@ pub(crate) fn using_vgprs(header: &str, count: u32) -> String {
 
 /// A kernel that outweighs a batch, though the optimiser leaves only one store of `value`.
 pub(crate) fn long_kernel(name: &str, value: u32) -> String {
-    kernel(name, 256, &format!("store i32 {value}, ptr %p\n").repeat(4000))
+    kernel(name, 256, &format!("store i32 {value}, ptr %p\n").repeat(5000))
 }
 
 pub(crate) struct Project {
