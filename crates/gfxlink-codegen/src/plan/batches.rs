@@ -16,9 +16,9 @@ use crate::graph::Node;
 use crate::key::Key;
 
 /// A stretch above this weight is split. It takes several times longer than a compiler's start.
-const HEAVIEST_BATCH: u64 = 4500;
+const HEAVIEST_BATCH: u64 = 2600;
 /// Each of OpenMP's units also pays for optimising the runtime.
-const OPENMP_FACTOR: u64 = 2;
+const OPENMP_FACTOR: u64 = 3;
 /// What both halves compile may be at most this part of the stretch.
 const SHARE_COMPILED_TWICE: u64 = 4;
 /// How many of a stretch's highest gaps are tried.
