@@ -50,6 +50,7 @@ pub(crate) fn why(
             selection: options.selection(),
             launch: options.launch()?,
             link_args,
+            jobserver: None,
         };
         let explained = driver::explain::why(&request, observer)?;
         Ok(answer::with(&explained.kernels, &explained.messages))

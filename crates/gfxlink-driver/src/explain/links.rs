@@ -101,6 +101,7 @@ impl<'a> Links<'a> {
                 link.add_input(source.clone())
             }
         }
+        link.jobserver.clone_from(&request.jobserver);
         link.add_args(&request.link_args).map(|()| link)
     }
 }

@@ -28,6 +28,8 @@ pub struct Request<'a> {
     pub launch: Launch,
     /// More of the link's command line. Nothing is written.
     pub link_args: Vec<OsString>,
+    /// The jobserver of the build, which limits the compilers that run at once.
+    pub jobserver: Option<jobserver::Client>,
 }
 
 /// One kernel, explained. With serde this is the body of `why --json`.

@@ -38,6 +38,7 @@ pub(crate) fn run(args: Args) -> Outcome {
         selection: args.selection.selection(),
         launch: args.launch.launch(),
         link_args: args.link_words,
+        jobserver: crate::process::inherited_jobserver(),
     };
     let explained = Watcher::watch(|watcher| why(&request, watcher))?;
     conclude(&explained.messages, false, || match args.json {
