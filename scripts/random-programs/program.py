@@ -43,6 +43,9 @@ D u32 apply(Callback callback, u32 x, u32 n);
 extern D u32 started, written[MOST], seldom_written, weak_value, *pointer;
 extern D const u32 constants[4];
 extern D const void *saved[MOST];
+extern D const char *cursor[MOST];
+D const char *text();
+extern "C" D u32 named[MOST], renamed[MOST];
 extern D Callback table[2];
 extern D Shape *shapes[MOST], storage[MOST];
 extern __attribute__((shared)) u32 common_tile[MOST];
@@ -56,6 +59,8 @@ SINGLES = [
     "D u32 seldom_written = 77;",
     "D const u32 constants[4] = {3, 1, 4, 15};",
     "D const void *saved[MOST];",
+    'D const char *cursor[MOST]; D const char *text() { return "a few words"; }',
+    'extern "C" { D u32 named[MOST]; extern D u32 renamed[MOST] __attribute__((alias("named"))); }',
     "D Callback table[2] = {f0, f1};",
     "D u32 Square::size(u32 x) const { return x * x + 1; }",
     "D Shape *shapes[MOST], storage[MOST];",
@@ -84,7 +89,9 @@ PLAIN = [
     "x += tiled<$k % 3>(x, n);",
     "{ volatile u32 frame[$k % 9 + 2]; frame[x & 1] = x; x += frame[x & 1]; }",
     'asm volatile("v_mov_b32 v$k, 0" ::: "v$k");',
-    "for (auto at = __start_entries; at != __stop_entries; at++) x += *at;",
+    "for (auto at = __start_entries; at != __stop_entries; at++) x = x * 3 + *at;",
+    "if (cursor[T]) x += cursor[T] - text(); cursor[T] = text() + $k % 9;",
+    "named[T] = x; renamed[T] += $k; x ^= named[T] * 3;",
     "x += saved[T] == constants; saved[T] = constants;",
     "if (T == 0) seldom_written = $k; barrier(); x += seldom_written; barrier();",
 ]

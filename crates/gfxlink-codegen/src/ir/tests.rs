@@ -55,6 +55,21 @@ fn a_header_gives_kind_linkage_and_visibility() {
 }
 
 #[test]
+fn an_alias_for_a_part_of_a_variable_needs_the_whole_program() {
+    let part = "getelementptr (i8, ptr addrspace(1) @v, i64 4)";
+    for (aliasee, is_plain) in [
+        ("ptr addrspace(1) @v", true),
+        ("addrspacecast (ptr addrspace(1) @v to ptr)", true),
+        (part, false),
+        (&format!("addrspacecast (ptr addrspace(1) {part} to ptr)"), false),
+    ] {
+        let text = format!("@v = addrspace(1) global i64 0\n@a = alias i32, {aliasee}\n");
+        assert_eq!(symbol(&text, "a").is_plain_alias, is_plain, "{aliasee}");
+        assert_eq!(index(&text).unwrap().needs_whole_program.is_none(), is_plain, "{aliasee}");
+    }
+}
+
+#[test]
 fn an_item_of_an_unknown_kind_is_an_error_with_its_line() {
     for text in ["\n\nnovelty @f", "\n\ndefine void @f() {\n  ret void\n"] {
         assert_eq!(Module::parse(text).err().unwrap().to_string(), "cannot read line 3 of its IR");

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::Cut;
 use crate::graph::{Graph, Node};
 use crate::ir::{Access, Kind, Linkage};
-use crate::read::{Symbol, UnnamedAddress, Used};
+use crate::read::{Symbol, Used};
 use crate::resolve::{Edge, Program};
 
 /// A constant above this size is not copied, or each unit would add it to the output.
@@ -171,7 +171,7 @@ impl Facts {
             program.named_by_assembly(user).iter().for_each(|&named| self.is_kept[named] = true);
         }
         for &node in self.live.iter().filter(|&&node| !program.status(node).is_outside) {
-            self.is_kept[node] |= self.is_entry(program, node);
+            self.is_kept[node] |= program.symbol(node).data.is_entry;
             match program.symbol(node).kind {
                 Kind::Kernel => self.kernels.push(node),
                 Kind::Lds => {}
@@ -221,7 +221,7 @@ impl Facts {
         let tables = self.kept.iter().filter(|&&node| program.symbol(node).kind == Kind::Variable);
         self.in_tables =
             tables.flat_map(|&table| program.edges(table)).map(|edge| edge.target).collect();
-        let mut entries = self.kept.iter().filter(|&&node| self.is_entry(program, node));
+        let mut entries = self.kept.iter().filter(|&&node| program.symbol(node).data.is_entry);
         self.entries_lead_to_code = entries.any(|&node| self.leads_to_code[node]);
         // Any code may walk a section from its `__start_` symbol.
         for &node in
@@ -244,18 +244,18 @@ impl Facts {
             || symbol.linkage == Linkage::Common
             || is_replaceable
             || self.leaders.contains_key(&node);
-        let is_seen_outside = self.is_kept[node] || symbol.section.is_some();
-        let is_only = |allowed| access.is_within(allowed) && !is_seen_outside;
-        let has_no_identity =
-            access.is_within(Access::READ) || symbol.unnamed_address == UnnamedAddress::Everywhere;
+        let is_only = |allowed| access.is_within(allowed) && !self.is_kept[node];
+        // `unnamed_addr` allows merging, but not copying: pointers into one string are compared.
+        let may_copy =
+            access.is_within(Access::READ) || self.users[node] == (1, true) && !self.is_kept[node];
         match () {
             () if is_unknown => Sharing::Import,
             () if !symbol.data.is_constant && is_only(Access::WRITE) => Sharing::Copy,
             () if !symbol.data.is_constant && !is_only(Access::READ) => Sharing::Import,
-            () if status.is_outside || symbol.section.is_some() || symbol.size > LARGEST_COPY => {
+            () if status.is_outside || symbol.data.is_entry || symbol.size > LARGEST_COPY => {
                 Sharing::Show
             }
-            () if has_no_identity => Sharing::Copy,
+            () if may_copy => Sharing::Copy,
             () => Sharing::Show,
         }
     }
@@ -305,12 +305,6 @@ impl Facts {
                 printf: printf[node],
             };
         }
-    }
-
-    /// Whether it is a variable in a named section, whose place among the others may matter.
-    pub(super) fn is_entry(&self, program: &Program, node: Node) -> bool {
-        let symbol = program.symbol(node);
-        symbol.kind == Kind::Variable && has_walkable_section(symbol)
     }
 
     pub(super) fn is_address_taken(&self, function: Node) -> bool {

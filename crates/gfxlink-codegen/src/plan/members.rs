@@ -54,7 +54,8 @@ impl Planner<'_> {
                     // A variable's definition tells its alignment, which LTO would know.
                     let symbol = program.symbol(node);
                     let is_own_text = !matches!(role, Role::Imported(_))
-                        || symbol.kind == Kind::Variable && program.has_definition(node);
+                        || symbol.kind == Kind::Variable && program.has_definition(node)
+                        || symbol.data.is_dynamic;
                     members.push(member(node, if is_own_text { node } else { declaration }, role));
                     members.len() - 1
                 })

@@ -221,7 +221,7 @@ impl<'p> Planner<'p> {
                 }
             }
             (Kind::Assembly, _) => Place::Assembly(root),
-            _ if self.facts.is_entry(self.program, root) => Place::Sections,
+            _ if symbol.data.is_entry => Place::Sections,
             (Kind::Function, _) => Place::Functions,
             _ => Place::Variables,
         }
@@ -231,7 +231,7 @@ impl<'p> Planner<'p> {
     fn is_together(&self, node: Node) -> bool {
         let is_with_code = self.facts.leads_to_code[node]
             || self.program.symbol(node).kind == Kind::Kernel
-            || self.facts.is_entry(self.program, node) && self.facts.entries_lead_to_code;
+            || self.program.symbol(node).data.is_entry && self.facts.entries_lead_to_code;
         self.settings.cut == Cut::Nowhere || !self.settings.has_open_units && is_with_code
     }
 

@@ -97,7 +97,8 @@ fn a_variable_is_copied_only_if_no_one_could_tell() {
         ("hidden addrspace(1) externally_initialized constant", LOAD, "import"),
         ("weak addrspace(1) constant", LOAD, "import"),
         ("internal addrspace(1) constant", pass, "shown"),
-        ("internal unnamed_addr addrspace(1) constant", pass, "copy"),
+        ("private unnamed_addr addrspace(1) constant", LOAD, "copy"),
+        ("private unnamed_addr addrspace(1) constant", pass, "shown"),
     ] {
         let units = plan(&[&two_kernels(LOAD, second, &format!("@v = {definition} i32 0"))], APART);
         assert_eq!(
@@ -106,6 +107,35 @@ fn a_variable_is_copied_only_if_no_one_could_tell() {
             "{definition}"
         );
         assert_eq!(units[2..], ["Open v"][..usize::from(role != "copy")], "{definition}");
+    }
+}
+
+#[test]
+fn a_constant_that_only_one_kernel_uses_is_in_its_unit() {
+    let pass = "store ptr addrspace(1) @v, ptr %p";
+    let text = two_kernels(pass, "", "@v = private addrspace(1) constant i32 0");
+    assert_eq!(plan(&[&text], APART), ["Closed a copy:v", "Closed b"]);
+}
+
+#[test]
+fn an_alias_in_another_address_space_is_its_target() {
+    let rest = "@v = hidden addrspace(1) global i32 0\n\
+        @other = hidden alias i32, addrspacecast (ptr addrspace(1) @v to ptr)";
+    let text = two_kernels(&format!("store i32 2, ptr @other\n  {LOAD}"), STORE, rest);
+    assert_eq!(plan(&[&text], APART), ["Closed a import:v", "Closed b import:v", "Open v"]);
+}
+
+#[test]
+fn dynamic_lds_has_the_largest_alignment_that_any_file_declares() {
+    let file = |alignment: u32, user: &str, last: &str| {
+        format!("@d = external hidden addrspace(3) global [0 x i8], align {alignment}\n")
+            + &define(user, &["store i8 0, ptr addrspace(3) @d", last])
+    };
+    let main = file(4, "amdgpu_kernel void @k()", CALL) + "declare hidden void @f()\n";
+    let library = file(64, "hidden void @f()", "");
+    for texts in [[&*main, &library], [&library, &main]] {
+        let (_, text) = sliced(&texts, APART).pop_first().unwrap();
+        assert!(text.contains("[0 x i8], align 64"), "{text}");
     }
 }
 
@@ -155,18 +185,21 @@ fn a_callback_is_tried_as_closed_and_a_call_through_memory_is_open() {
 
 #[test]
 fn constructors_share_a_unit_and_so_do_the_entries_of_a_section_in_their_order() {
-    let file = |name: &str| {
+    let file = |name: &str, section: &str| {
         format!(
-            "@{name} = internal addrspace(1) constant i32 1, section \"list\"\n\
+            "@{name} = internal addrspace(1) constant i32 1{section}\n\
+             attributes #0 = {{ \"rodata-section\"=\"list\" }}\n\
              @llvm.used = appending global [1 x ptr addrspace(1)] [ptr addrspace(1) @{name}]\n\
              @llvm.global_ctors = appending global [1 x {{ i32, ptr, ptr }}] [{{ i32, ptr, ptr }} {{ i32 1, ptr @{name}_init, ptr null }}]\n{}",
             define(&format!("internal void @{name}_init()"), &[])
         )
     };
-    assert_eq!(
-        plan(&[&file("z"), &file("y")], APART),
-        ["Open copy:z_init copy:y_init", "Open z y"]
-    );
+    for section in [", section \"list\"", ", section \".list\"", " #0"] {
+        assert_eq!(
+            plan(&[&file("z", section), &file("y", section)], APART),
+            ["Open copy:z_init copy:y_init", "Open z y"]
+        );
+    }
 }
 
 #[test]

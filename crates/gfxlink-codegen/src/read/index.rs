@@ -95,6 +95,10 @@ pub(crate) struct Reference {
 /// What is known of a variable.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Data {
+    /// 0 if it states none.
+    pub(crate) alignment: u32,
+    /// It is in a named section, so its place among the others there may matter.
+    pub(crate) is_entry: bool,
     pub(crate) is_constant: bool,
     /// The host gives it its first value.
     pub(crate) is_set_outside: bool,

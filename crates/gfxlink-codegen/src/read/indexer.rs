@@ -92,6 +92,13 @@ impl<'a> Indexer<'_, 'a> {
             self.index.needs_whole_program = Some("kernels that are enqueued on the device".into());
         }
         let references = self.references(body, &uses);
+        // A unit that imports both names would take them for two variables.
+        if header.kind == Kind::Alias && header.plain_aliasee().is_none() {
+            let kind = |it: &Reference| self.module.globals[it.symbol as usize].header.kind;
+            if references.iter().any(|it| matches!(kind(it), Kind::Variable | Kind::Alias)) {
+                self.index.needs_whole_program = Some("an alias for a part of a variable".into());
+            }
+        }
         let unnamed_address = match header {
             _ if header.has("unnamed_addr") => UnnamedAddress::Everywhere,
             _ if header.has("local_unnamed_addr") => UnnamedAddress::InItsFile,
@@ -133,7 +140,6 @@ impl<'a> Indexer<'_, 'a> {
             let header = &self.module.globals[position as usize].header;
             header.kind == Kind::Variable
                 && !body.is_empty()
-                && !header.has("unnamed_addr") | !header.has("constant")
                 && !header.has("externally_initialized")
         };
         let followed = known().filter(|&(_, position)| is_followed(position));
@@ -185,7 +191,15 @@ impl<'a> Indexer<'_, 'a> {
     fn data(&self, header: &Header) -> Data {
         let shape = &header.line[header.shape.clone()];
         let is_lds = header.kind == Kind::Lds;
+        let is_placed = || {
+            // `#pragma clang section` leaves attributes such as "rodata-section".
+            let by_pragma = self.module.attributes(header).0.contains(r#"-section"="#);
+            let section = header.after("section").and_then(|name| name.string());
+            by_pragma || section.is_some_and(|name| name != "llvm.metadata")
+        };
         Data {
+            alignment: header.after("align").and_then(|it| it.text.parse().ok()).unwrap_or(0),
+            is_entry: header.kind == Kind::Variable && is_placed(),
             is_constant: !header.is_function() && header.has("constant"),
             is_set_outside: !header.is_function() && header.has("externally_initialized"),
             is_dynamic: is_lds && shape.starts_with("[0 x "),

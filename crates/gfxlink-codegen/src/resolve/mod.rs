@@ -123,7 +123,9 @@ impl<'a> Program<'a> {
             let wins = definer == Definer::Bitcode(input, at)
                 || definer == Definer::Lds && !symbol.linkage.is_undefined();
             let has_body = symbol.linkage == Linkage::Borrowed;
-            let rank = (wins, wins && symbol.linkage == Linkage::Strong, has_body);
+            // Dynamic LDS has only declarations, and must be aligned for each of them.
+            let alignment = if symbol.data.is_dynamic { symbol.data.alignment } else { 0 };
+            let rank = (wins, wins && symbol.linkage == Linkage::Strong, has_body, alignment);
             if best[name].is_none_or(|(best, _)| rank > best) {
                 best[name] = Some((rank, node));
             }

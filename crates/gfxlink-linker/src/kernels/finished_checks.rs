@@ -13,7 +13,9 @@ pub(super) fn check(subject: &Subject<'_, '_>, report: &mut Report) {
         report.warning(|| {
             let path = path_into_cycle(subject);
             let cause = match path.is_empty() {
-                true => "it calls through a pointer, or a frame is sized as it runs".into(),
+                true => "it calls through a pointer, a frame is sized as it runs, or the compiler \
+                    took a callee for recursive, as it does at -O0"
+                    .into(),
                 false => format!("{} is recursive", subject.culprit(&path)),
             };
             let steps = subject.analysis.program.steps(&path, |_| String::new());
