@@ -30,3 +30,6 @@ pub mod relocation;
 #[doc(hidden)]
 pub mod sort;
 pub mod target;
+#[cfg(feature = "threads")]
+#[doc(hidden)]
+pub mod threads;

@@ -53,20 +53,29 @@ impl Occupancy {
 
 /// A kernel's occupancy. Every term is at least 1, even for a kernel that cannot launch.
 pub fn occupancy(processor: Processor, usage: &Usage) -> Occupancy {
-    let wave_size = usage.mode.wave_size;
-    let vgpr_granule = processor.vgpr_granule(wave_size);
-    let vgpr_granules = usage.vgprs.max(1).div_ceil(vgpr_granule);
-    let by_sgprs = processor.sgpr_file().map_or(u32::MAX, |(file, granule)| {
-        (file / (usage.sgprs.clamp(1, file).next_multiple_of(granule) + TRAP_SGPRS)).max(1)
-    });
     Occupancy {
         by_workgroup: by_workgroup(processor, usage),
-        by_vgprs: (processor.vgpr_file(wave_size) / vgpr_granule / vgpr_granules).max(1),
-        by_sgprs,
+        by_vgprs: by_vgprs(processor, usage),
+        by_sgprs: by_sgprs(processor, usage),
     }
 }
 
-fn by_workgroup(processor: Processor, usage: &Usage) -> u32 {
+/// [`Occupancy::by_vgprs`] alone.
+pub fn by_vgprs(processor: Processor, usage: &Usage) -> u32 {
+    let wave_size = usage.mode.wave_size;
+    let granule = processor.vgpr_granule(wave_size);
+    (processor.vgpr_file(wave_size) / granule / usage.vgprs.max(1).div_ceil(granule)).max(1)
+}
+
+/// [`Occupancy::by_sgprs`] alone.
+pub fn by_sgprs(processor: Processor, usage: &Usage) -> u32 {
+    processor.sgpr_file().map_or(u32::MAX, |(file, granule)| {
+        (file / (usage.sgprs.clamp(1, file).next_multiple_of(granule) + TRAP_SGPRS)).max(1)
+    })
+}
+
+/// [`Occupancy::by_workgroup`] alone.
+pub fn by_workgroup(processor: Processor, usage: &Usage) -> u32 {
     let simds = processor.simds(usage.mode);
     let slots = processor.max_waves() * simds;
     let granule = processor.lds_granule();

@@ -1,5 +1,6 @@
 //! The result: objects, and their places in the link.
 
+use gfxlink_abi::sort::Sort;
 use gfxlink_linker::Input;
 
 /// An object that was made from one unit of the bitcode.
@@ -69,7 +70,7 @@ impl Compiled {
             .iter()
             .map(|new| (new.input, Input::compiled(&new.name, &new.bytes, &new.sources)));
         let mut all: Vec<_> = kept.chain(made).collect();
-        all.sort_by_key(|(at, _)| *at);
+        all.order_by(|(at, _)| *at);
         all.into_iter().map(|(_, input)| input).collect()
     }
 }

@@ -12,6 +12,7 @@
 //! all, and which variables are still needed. All the rest is then planned around those.
 
 use gfxlink_abi::magic::is_bitcode;
+use gfxlink_abi::sort::Sort;
 use gfxlink_linker::Input;
 
 use crate::compile::{Compiler, Flags, Llvm, Product, internalizes};
@@ -286,7 +287,7 @@ impl Build<'_> {
 
     fn try_link(&self, mut made: Vec<&(Unit, Product)>) -> (Compiled, Verdict) {
         let home = |unit: &Unit| self.program.files[unit.home(self.program)];
-        made.sort_by_key(|(unit, _)| home(unit).input);
+        made.order_by(|(unit, _)| home(unit).input);
         let objects = made.iter().map(|(unit, product)| Object {
             input: home(unit).input,
             name: home(unit).label().into(),

@@ -66,7 +66,7 @@ impl<'a> Session<'a> {
     }
 
     /// Runs short jobs on this machine's cores.
-    pub(crate) fn run_here<J: Sync, T: Send + 'static>(
+    pub(crate) fn run_here<J: Sync, T: Send>(
         &self,
         jobs: &[J],
         work: impl Fn(&J, &Children) -> Result<T> + Sync,

@@ -8,8 +8,8 @@ use std::io;
 use std::ops::Range;
 
 use gfxlink_abi::sort::Sort;
+use gfxlink_abi::threads::{self, Grain};
 use memmap2::{Mmap, MmapOptions};
-use rayon::prelude::*;
 
 pub(crate) fn map(file: &File, size: usize) -> io::Result<Mmap> {
     // SAFETY: the mapping is read-only. As with every linker, inputs must not change meanwhile;
@@ -32,8 +32,9 @@ pub(crate) fn release_pages(maps: &[&Mmap]) {
     };
     let mut spans: Vec<_> = maps.iter().map(pages_of).collect();
     spans.order_by(|span| span.start);
-    spans.par_chunks(spans.len().div_ceil(MOST_THREADS)).for_each(|share| {
-        for span in joined(share) {
+    let shares: Vec<_> = spans.chunks(spans.len().div_ceil(MOST_THREADS)).collect();
+    threads::for_each(shares.len(), Grain::Items, &|at| {
+        for span in joined(shares[at]) {
             // SAFETY: the span holds nothing but borrowed, read-only mappings of files, and the
             // kernel maps the same bytes again if they are read. A failure costs only time.
             unsafe { libc::madvise(span.start as *mut c_void, span.len(), libc::MADV_DONTNEED) };

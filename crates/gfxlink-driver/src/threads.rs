@@ -47,6 +47,13 @@ impl Threads {
 
     /// Runs work that may use the threads.
     pub(crate) fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        let (mut work, mut result) = (Some(work), None);
+        self.install(&mut || result = work.take().map(|it| it()));
+        result.expect("the work runs once")
+    }
+
+    /// Not generic, so that rayon's part is compiled once.
+    fn install(&self, work: &mut (dyn FnMut() + Send)) {
         match &self.0 {
             Some(pool) => pool.install(work),
             None => work(),

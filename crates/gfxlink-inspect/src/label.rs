@@ -29,10 +29,10 @@ fn words(mut rest: &str) -> Vec<Word<'_>> {
     words
 }
 
-/// A demangled name without its return type.
-fn without_result(name: &str) -> &str {
+/// A demangled name without its return type, and without its parameters too.
+fn without_result(name: &str) -> (&str, &str) {
     let short = without_signature(name);
-    &name[name.find(short).unwrap_or(0)..]
+    (&name[name.find(short).unwrap_or(0)..], short)
 }
 
 /// A label for each of these mangled names, of about `width` characters unless more are needed to
@@ -43,9 +43,9 @@ pub fn labels(names: &[&str], width: usize) -> Vec<String> {
     distinct.dedup();
     let demangled: Vec<_> =
         distinct.iter().map(|name| demangle(name).replace("(anonymous namespace)::", "")).collect();
+    let bare: Vec<_> = demangled.iter().map(|name| without_result(name)).collect();
     let mut templates = BTreeMap::<_, Vec<_>>::new();
-    for (at, name) in demangled.iter().enumerate() {
-        let name = without_result(name);
+    for (at, &(name, _)) in bare.iter().enumerate() {
         let stem = name.split(['<', '(']).next().unwrap_or(name);
         let own = stem.rsplit("::").next().unwrap_or(stem);
         templates.entry(own).or_default().push((
@@ -59,8 +59,7 @@ pub fn labels(names: &[&str], width: usize) -> Vec<String> {
         instances.sort_unstable();
         let all: Vec<_> = instances.iter().map(|(words, ..)| &words[..]).collect();
         for ((words, stem, at), forks) in instances.iter().zip(forks(&all)) {
-            let name = without_result(&demangled[*at]);
-            let short = without_signature(&demangled[*at]);
+            let (name, short) = bare[*at];
             let needs_signature =
                 forks.last().is_some_and(|&fork| fork >= self::words(short).len());
             labels[*at] = match () {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gfxlink_abi::occupancy::{Usage, occupancy};
+use gfxlink_abi::occupancy::{Usage, by_sgprs, by_vgprs, by_workgroup, occupancy};
 use gfxlink_abi::target::Processor;
 use serde::Serialize;
 
@@ -113,32 +113,30 @@ pub(crate) fn explain(
 
 /// The usage nearest to `used` that reaches `goal` waves.
 fn improve(processor: Processor, used: &Usage, goal: u32) -> Usage {
-    let terms = |usage: Usage, change: &dyn Fn(&mut Usage)| {
-        let mut usage = usage;
+    let reaches = |term: fn(Processor, &Usage) -> u32, mut usage, change: &dyn Fn(&mut Usage)| {
         change(&mut usage);
-        occupancy(processor, &usage)
+        term(processor, &usage) >= goal
     };
     let mut better = *used;
-    if terms(better, &|usage| usage.lds = 0).by_workgroup < goal {
+    if !reaches(by_workgroup, better, &|usage| usage.lds = 0) {
         let lanes = used.mode.wave_size.lanes();
         let sizes = (1..=Processor::MAX_WORKGROUP_SIZE / lanes).map(|waves| waves * lanes);
         let resize =
             |usage: &mut Usage, size| (usage.workgroup_min, usage.workgroup_max) = (size, size);
-        let reaches = |&size: &u32| {
-            let without_lds = |usage: &mut Usage| {
+        let is_good = |&size: &u32| {
+            reaches(by_workgroup, better, &|usage| {
                 resize(usage, size);
                 usage.lds = 0;
-            };
-            terms(better, &without_lds).by_workgroup >= goal
+            })
         };
-        let nearest = sizes.filter(reaches).min_by_key(|size| size.abs_diff(used.workgroup_max));
+        let nearest = sizes.filter(is_good).min_by_key(|size| size.abs_diff(used.workgroup_max));
         if let Some(size) = nearest {
             resize(&mut better, size);
         }
     }
-    better.lds = largest(used.lds, |n| terms(better, &|u| u.lds = n).by_workgroup >= goal);
-    better.vgprs = largest(used.vgprs, |n| terms(better, &|u| u.vgprs = n).by_vgprs >= goal);
-    better.sgprs = largest(used.sgprs, |n| terms(better, &|u| u.sgprs = n).by_sgprs >= goal);
+    better.lds = largest(used.lds, |n| reaches(by_workgroup, better, &|it| it.lds = n));
+    better.vgprs = largest(used.vgprs, |n| reaches(by_vgprs, better, &|it| it.vgprs = n));
+    better.sgprs = largest(used.sgprs, |n| reaches(by_sgprs, better, &|it| it.sgprs = n));
     better
 }
 

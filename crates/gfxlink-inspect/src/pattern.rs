@@ -34,17 +34,17 @@ fn matches_whole(pattern: &str, text: &str) -> bool {
 /// A demangled name without its return type and parameters: `ns::scan<4>` of `void ns::scan<4>(int*)`.
 pub fn without_signature(name: &str) -> &str {
     let (mut depth, mut end) = (0, name.len());
-    for (at, c) in name.char_indices().rev() {
-        match c {
-            ')' | '>' | '}' | ']' => depth += 1,
-            '(' | '<' | '{' | '[' => {
+    for (at, byte) in name.bytes().enumerate().rev() {
+        match byte {
+            b')' | b'>' | b'}' | b']' => depth += 1,
+            b'(' | b'<' | b'{' | b'[' => {
                 depth -= 1;
                 if depth == 0 && end == name.len() && name.ends_with(')') {
                     end = at;
                 }
             }
             // Only a template's name states its return type.
-            ' ' if depth == 0 && end < name.len() && name[..end].ends_with('>') => {
+            b' ' if depth == 0 && end < name.len() && name[..end].ends_with('>') => {
                 return &name[at + 1..end];
             }
             _ => {}

@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use rayon::prelude::*;
+use gfxlink_abi::sort::Sort;
+use gfxlink_abi::threads::{self, Grain};
 
 /// Fewer files than this stay on the calling thread, so a JIT's link starts no thread pool.
 const FEW_FILES: usize = 8;
@@ -54,7 +55,7 @@ pub(crate) fn map_if<'s, T: Sync, U: Send>(
     work: impl Fn(usize, &'s T) -> U + Sync,
 ) -> Vec<U> {
     if is_worth_threads && !IS_ALONE.get() {
-        items.par_iter().enumerate().map(|(index, item)| work(index, item)).collect()
+        threads::map(items.len(), Grain::Runs, |index| work(index, &items[index]))
     } else {
         items.iter().enumerate().map(|(index, item)| work(index, item)).collect()
     }
@@ -64,7 +65,7 @@ pub(crate) fn for_each<T: Send>(items: Vec<T>, work: impl Fn(T) + Sync + Send) {
     if are_few(items.len()) {
         items.into_iter().for_each(work);
     } else {
-        items.into_par_iter().for_each(work);
+        threads::consume(items, Grain::Runs, work);
     }
 }
 
@@ -74,7 +75,7 @@ pub(crate) fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    if are_few(files) { (first(), second()) } else { rayon::join(first, second) }
+    if are_few(files) { (first(), second()) } else { threads::join(first, second) }
 }
 
 /// Consumes the items, giving each thread a buffer to reuse.
@@ -94,9 +95,8 @@ pub(crate) fn map_with_buffer<T: Send, U: Send>(
         let results = std::iter::from_fn(next).map(|(at, item)| (at, work(&mut buffer, item)));
         results.collect::<Vec<_>>()
     };
-    let threads = 0..rayon::current_num_threads();
-    let mut results: Vec<_> =
-        threads.into_par_iter().with_max_len(1).flat_map_iter(drain).collect();
-    results.sort_unstable_by_key(|&(at, _)| at);
+    let shares = threads::map(rayon::current_num_threads(), Grain::Items, drain);
+    let mut results: Vec<_> = shares.into_iter().flatten().collect();
+    results.order_by(|&(at, _)| at);
     results.into_iter().map(|(_, result)| result).collect()
 }

@@ -44,6 +44,11 @@ pub(super) struct Key<T> {
 }
 
 impl<T> Key<T> {
+    /// Most groups are empty, and glibc's `memcmp` is very slow on an empty string's dangling address.
+    pub(super) fn is_in(&self, group: &str) -> bool {
+        self.group.len() == group.len() && (group.is_empty() || self.group == group)
+    }
+
     /// The value to write under this key, if any.
     pub(super) fn written<'a>(&self, record: &'a T, dialect: Dialect) -> Option<Value<'a>> {
         (self.get)(record).write(self.form, dialect).filter(|value| !self.presence.omits(value))

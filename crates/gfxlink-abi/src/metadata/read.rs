@@ -55,7 +55,7 @@ impl Reader {
         for (name, value) in map.entries() {
             let text = name.text().filter(|text| !text.is_empty());
             let is_it = |key: &Key<T>| {
-                Some(key.name) == text && key.group == group
+                Some(key.name) == text && key.is_in(group)
                     || group.is_empty() && Some(key.group) == text
             };
             let Some(index) = keys.iter().position(is_it) else {
@@ -83,7 +83,7 @@ impl Reader {
             seen |= 1 << index;
         }
         let absent = keys.iter().enumerate().filter(|(index, _)| seen >> index & 1 == 0);
-        for (_, key) in absent.filter(|(_, key)| key.group == group) {
+        for (_, key) in absent.filter(|(_, key)| key.is_in(group)) {
             match key.presence {
                 Presence::Required => self.missing.push((map.at, key.name)),
                 Presence::Zero => {
@@ -102,7 +102,7 @@ impl Reader {
         key: &Key<T>,
         value: &Node,
     ) -> Result<(), String> {
-        if key.group != group {
+        if !key.is_in(group) {
             if !matches!(value.value, Value::Map(_) | Value::Null) {
                 return Err("expected a map of keys and values".into());
             }

@@ -24,7 +24,7 @@ pub(super) fn record<T: Record>(record: &T, dialect: Dialect) -> Value<'_> {
         entries.map(|entry| (entry.key.clone(), entry.value.clone()))
     };
     let mut entries = Entries::new();
-    for keys in T::keys(dialect).chunk_by(|a, b| a.group == b.group) {
+    for keys in T::keys(dialect).chunk_by(|a, b| a.is_in(b.group)) {
         let written = |key: &super::keys::Key<T>| {
             Some((key.name.into(), key.written(record, dialect)?.into()))
         };

@@ -9,6 +9,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use gfxlink_abi::sort::Sort;
+
 use super::statistics::{CacheStatistics, Ledger};
 use super::{seal, unseal};
 use crate::key::Key;
@@ -140,7 +142,7 @@ impl Cache {
     /// Returns what is left. If it removes anything, it makes room for some more links.
     fn trim(&self) -> io::Result<u64> {
         let mut stored = self.stored()?;
-        stored.sort_by_key(|entry| entry.used);
+        stored.order_by(|entry| entry.used);
         let mut total = usage_of(&stored).bytes;
         let goal = if total > self.limit { self.limit - self.limit / 10 } else { total };
         for entry in stored {

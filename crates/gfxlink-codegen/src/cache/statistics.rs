@@ -43,7 +43,7 @@ impl Ledger {
     }
 
     pub(super) fn read(folder: &Path) -> Self {
-        rmp_serde::from_slice(&fs::read(Self::path(folder)).unwrap_or_default()).unwrap_or_default()
+        postcard::from_bytes(&fs::read(Self::path(folder)).unwrap_or_default()).unwrap_or_default()
     }
 
     pub(super) fn update(
@@ -60,8 +60,8 @@ impl Ledger {
         let _ = file.lock();
         let mut old = Vec::new();
         file.read_to_end(&mut old)?;
-        let mut ledger = rmp_serde::from_slice(&old).unwrap_or_default();
+        let mut ledger = postcard::from_bytes(&old).unwrap_or_default();
         change(&mut ledger)?;
-        file.write_all_at(&rmp_serde::to_vec(&ledger).map_err(io::Error::other)?, 0)
+        file.write_all_at(&postcard::to_allocvec(&ledger).map_err(io::Error::other)?, 0)
     }
 }

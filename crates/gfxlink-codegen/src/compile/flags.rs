@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use gfxlink_abi::sort::Sort;
+
 use crate::error::Result;
 use crate::key::Key;
 use crate::resolve::Target;
@@ -51,7 +53,7 @@ impl Flags {
         let (options, has_lld) = (session.options, session.toolchain.lld.is_some());
         // A bundle names sramecc before xnack and the driver may not, which must not miss the cache.
         let mut features = options.features.clone();
-        features.sort_by_key(|feature| !feature.ends_with("sramecc"));
+        features.order_by(|feature| !feature.ends_with("sramecc"));
         features.extend(target.missing_feature.map(Into::into));
         let is_ours = |option: &&String| {
             [INTERNALIZE, &OBJECT_LINKING[1..]].iter().any(|it| bare(option).starts_with(it))

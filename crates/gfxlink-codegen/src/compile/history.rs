@@ -39,7 +39,7 @@ impl History {
     }
 
     pub(super) fn load(store: &Store, program: &Program, target: &Target) -> Option<Self> {
-        rmp_serde::from_slice(&keys(program, target).into_iter().find_map(|key| store.get(key))?)
+        postcard::from_bytes(&keys(program, target).into_iter().find_map(|key| store.get(key))?)
             .ok()
     }
 
@@ -54,7 +54,8 @@ impl History {
     }
 
     pub(super) fn save(&self, store: &Store, program: &Program, target: &Target) {
-        let (keys, entry) = (keys(program, target), rmp_serde::to_vec(self).unwrap_or_default());
+        let (keys, entry) =
+            (keys(program, target), postcard::to_allocvec(self).unwrap_or_default());
         if store.get(keys[0]).is_none_or(|old| old != entry) {
             keys.into_iter().for_each(|key| store.put(key, &entry));
         }

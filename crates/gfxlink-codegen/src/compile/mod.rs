@@ -15,7 +15,8 @@ use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use rayon::prelude::*;
+use gfxlink_abi::sort::Sort;
+use gfxlink_abi::threads::{self, Grain};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -56,13 +57,14 @@ pub(crate) struct Product {
 
 impl Product {
     fn encode(&self) -> Vec<u8> {
-        let head = rmp_serde::to_vec(&(self, self.object.len())).expect("it has only plain data");
+        let head =
+            postcard::to_allocvec(&(self, self.object.len())).expect("it has only plain data");
         [&head[..], &self.object, &self.record].concat()
     }
 
-    fn decode(mut entry: &[u8]) -> Option<Self> {
-        let (product, size): (Self, usize) = rmp_serde::from_read(&mut entry).ok()?;
-        let (object, record) = entry.split_at_checked(size)?;
+    fn decode(entry: &[u8]) -> Option<Self> {
+        let ((product, size), rest) = postcard::take_from_bytes::<(Self, usize)>(entry).ok()?;
+        let (object, record) = rest.split_at_checked(size)?;
         Some(Self { object: object.into(), record: record.into(), ..product })
     }
 }
@@ -122,7 +124,7 @@ impl<'a> Compiler<'a> {
     /// A product for each unit, in order.
     pub(crate) fn compile(&self, units: &[Unit]) -> Result<Vec<Product>> {
         let (store, observer) = (&self.session.store, self.session.observer);
-        let tasks: Vec<_> = units.par_iter().map(|unit| self.look_up(unit)).collect();
+        let tasks = threads::map(units.len(), Grain::Runs, |at| self.look_up(&units[at]));
         let missing = |test: &dyn Fn(&Task) -> bool| {
             tasks
                 .iter()
@@ -144,7 +146,7 @@ impl<'a> Compiler<'a> {
         observer.event(Event::Queued(left.len()));
         self.slice(&left, true)?;
         // The longest job must not be the last to start.
-        left.sort_by_key(|task| std::cmp::Reverse(task.unit.weight));
+        left.order_by(|task| std::cmp::Reverse(task.unit.weight));
         let outcome = self.generate(&left);
         let made = left.iter().filter(|task| task.is_cacheable && !observer.interrupted());
         store.share(made.filter_map(|task| Some((*task.key.get()?, task.product.get()?.encode()))));
@@ -167,7 +169,7 @@ impl<'a> Compiler<'a> {
         let (store, planned) = (&self.session.store, self.settings.and(unit.key(self.program)));
         let is_cacheable = self.flags.is_cacheable && !unit.reads_files(self.program);
         let key = match unit.has_coarse_key(self.program) {
-            true => store.get(planned).and_then(|entry| rmp_serde::from_slice(&entry).ok()),
+            true => store.get(planned).and_then(|entry| postcard::from_bytes(&entry).ok()),
             false => Some(planned),
         };
         let (job, product) = Default::default();
@@ -241,7 +243,7 @@ impl<'a> Compiler<'a> {
         if task.key.get().is_none() && task.is_cacheable {
             let form = [job.has_records, job.is_trial].map(u8::from);
             let key = *task.key.get_or_init(|| self.settings.and(job.text_hash).with(form));
-            store.put(task.planned, &rmp_serde::to_vec(&key).unwrap_or_default());
+            store.put(task.planned, &postcard::to_allocvec(&key).unwrap_or_default());
             task.take(store.get(key));
         }
         if task.product.get().is_none() {

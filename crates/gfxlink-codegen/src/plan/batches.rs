@@ -9,6 +9,7 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
+use gfxlink_abi::sort::Sort;
 
 use super::names::{lasting, stem};
 use super::{Cut, Planner};
@@ -58,7 +59,7 @@ impl Planner<'_> {
             (file, partner.map(|it| stem(program.symbol(it))), lasting(name), name, root)
         };
         let mut row: Vec<_> = roots.into_iter().map(place).collect();
-        row.sort_unstable();
+        row.order_by(|&place| place);
         let gap = |at: usize| {
             let ((file, partner, name, ..), before) = (row[at], row[at.saturating_sub(1)]);
             let (level, word) = match partner {
@@ -82,9 +83,7 @@ impl Planner<'_> {
         while let Some(stretch @ Range { start, end }) = pending.pop() {
             let whole = weight(stretch.clone());
             let mut gaps: Vec<_> = (start + 1..end).filter(|_| whole > limit).collect();
-            gaps.sort_unstable_by_key(|&at| {
-                (std::cmp::Reverse(ranks[at]), at.abs_diff((start + end) / 2))
-            });
+            gaps.order_by(|&at| (std::cmp::Reverse(ranks[at]), at.abs_diff((start + end) / 2)));
             let is_worth_it = |&at: &usize| {
                 (weight(start..at) + weight(at..end) - whole) * SHARE_COMPILED_TWICE <= whole
             };

@@ -1,6 +1,7 @@
 //! What LTO would know of the whole program: what is live, what has an identity, who reaches what.
 
 use foldhash::{HashMap, HashSet};
+use gfxlink_abi::sort::Sort;
 
 use super::Cut;
 use crate::graph::{Graph, Node};
@@ -21,6 +22,8 @@ const RUNTIME_HELPERS: [&str; 5] = [
     "__kmpc_kernel_end_parallel",
     "__kmpc_kernel_parallel",
 ];
+/// The host starts a server for a program that exports this, so it is kept only if code needs it.
+const RPC_CLIENT: &str = "__llvm_rpc_client";
 /// The compiler turns OpenCL's `printf` into a call of this.
 const PRINTF_ALLOCATOR: &str = "__printf_alloc";
 
@@ -178,6 +181,10 @@ impl Facts {
                 _ => self.kept.extend(self.is_kept[node].then_some(node)),
             }
         }
+        if program.is_openmp() {
+            let is_client = |it| program.symbol(it).name == RPC_CLIENT;
+            self.kept.retain(|&it| !is_client(it) || program.status(it).is_named_outside);
+        }
         self.kernels.sort_unstable();
         self.kept.sort_unstable();
     }
@@ -200,7 +207,7 @@ impl Facts {
             self.leaders.extend(leader.filter(can_lead).map(|leader| (node, leader)));
         }
         definitions.retain(|node| self.leaders.contains_key(node));
-        definitions.sort_by_key(|&node| &program.symbol(node).name);
+        definitions.order_by(|&node| &program.symbol(node).name);
         for node in definitions {
             self.followers.entry(self.leaders[&node]).or_default().push(node);
         }

@@ -217,6 +217,15 @@ fn an_openmp_kernel_owns_its_environment() {
 }
 
 #[test]
+fn openmps_rpc_client_has_an_owner_only_if_a_kernel_uses_it() {
+    let rest = "@__llvm_rpc_client = weak protected addrspace(1) global i32 0\n\
+        !llvm.module.flags = !{!0}\n!0 = !{i32 7, !\"openmp-device\", i32 51}";
+    assert_eq!(plan(&[&two_kernels("", "", rest)], APART), ["Trial a", "Trial b"]);
+    let user = two_kernels("%x = load i32, ptr addrspace(1) @__llvm_rpc_client", "", rest);
+    assert_eq!(plan(&[&user], APART)[2], "Closed __llvm_rpc_client");
+}
+
+#[test]
 fn a_bound_is_promised_only_to_a_function_whose_callers_are_all_known() {
     let narrow = define("amdgpu_kernel void @k() #0", &[CALL]);
     let main = narrow

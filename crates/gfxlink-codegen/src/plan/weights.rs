@@ -1,5 +1,7 @@
 //! Estimates of compile time, counted in instructions after inlining.
 
+use gfxlink_abi::sort::Sort;
+
 use super::facts::Facts;
 use crate::graph::Node;
 use crate::ir::Kind;
@@ -58,9 +60,8 @@ impl Weights {
             if symbol.name.starts_with("__kmpc_") {
                 (own, shared) = (own.min(RUNTIME_CALL), Vec::new());
             }
-            shared.sort_unstable_by_key(|&it| {
-                (std::cmp::Reverse(weights.own[it]), &program.symbol(it).name, it)
-            });
+            shared
+                .order_by(|&it| (std::cmp::Reverse(weights.own[it]), &program.symbol(it).name, it));
             shared.dedup();
             shared.truncate(MOST_SHARED);
             (weights.own[node], weights.shared[node]) = (own, shared);

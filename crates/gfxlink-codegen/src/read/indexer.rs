@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use gfxlink_abi::sort::Sort;
 
 use super::index::{Code, Data, Features, Index, Reference, Symbol, UnnamedAddress};
 use super::{assembly, lists, triple};
@@ -261,7 +262,7 @@ impl<'a> Indexer<'_, 'a> {
 fn anchor_locals(symbols: &mut [Symbol]) {
     let is_start = |symbol: &Symbol| symbol.is_global() && !symbol.references.is_empty();
     let mut starts: Vec<_> = (0..symbols.len()).filter(|&at| is_start(&symbols[at])).collect();
-    starts.sort_by_key(|&at| (symbols[at].linkage != Linkage::Strong, &symbols[at].name));
+    starts.order_by(|&at| (symbols[at].linkage != Linkage::Strong, &symbols[at].name));
     for start in starts {
         let (anchor, mut pending) = (Key::of(&symbols[start].name).short() as u32 | 1, vec![start]);
         while let Some(user) = pending.pop() {

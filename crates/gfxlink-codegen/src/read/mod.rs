@@ -15,8 +15,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use gfxlink_abi::magic::is_bitcode;
+use gfxlink_abi::sort::Sort;
+use gfxlink_abi::threads::{self, Grain};
 use gfxlink_linker::Input;
-use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::ir::TRIPLE;
@@ -81,7 +82,7 @@ pub(crate) fn read<'a>(session: &Session, inputs: &'a [Input<'a>]) -> Result<Vec
     let recall = |(input, source): (usize, &'a Input<'a>)| {
         let (name, bytes, contents) = (source.name(), source.bytes(), Key::of(source.bytes()));
         let entry = session.store.get(session.key("index").and(contents));
-        let index = entry.and_then(|entry| rmp_serde::from_slice(&entry).ok());
+        let index = entry.and_then(|entry| postcard::from_bytes(&entry).ok());
         let is_known = index.is_some();
         (
             File {
@@ -95,13 +96,14 @@ pub(crate) fn read<'a>(session: &Session, inputs: &'a [Input<'a>]) -> Result<Vec
             is_known,
         )
     };
-    let bitcode = inputs.par_iter().enumerate().filter(|(_, input)| is_bitcode(input.bytes()));
-    let (mut files, known): (Vec<_>, Vec<_>) = bitcode.map(recall).unzip();
+    let bitcode = inputs.iter().enumerate().filter(|(_, input)| is_bitcode(input.bytes()));
+    let (mut files, known): (Vec<_>, Vec<_>) =
+        threads::consume(bitcode.collect(), Grain::Runs, recall).into_iter().unzip();
     let unknown: Vec<_> =
         files.iter().zip(known).filter(|(_, known)| !known).map(|it| it.0).collect();
     let indexes = decode(session, &unknown, |file, text| {
         let index = index(text).map_err(|error| Error::input(file.name, error))?;
-        let entry = rmp_serde::to_vec(&index).expect("an index has only plain data");
+        let entry = postcard::to_allocvec(&index).expect("an index has only plain data");
         session.store.put(session.key("index").and(file.contents), &entry);
         Ok((file.input, index))
     })?;
@@ -127,7 +129,7 @@ pub(crate) fn load_texts(session: &Session, files: &[&File]) -> Result<()> {
 }
 
 /// Decodes the files, keeps their texts, and returns what `then` makes of each.
-fn decode<T: Send + 'static>(
+fn decode<T: Send>(
     session: &Session,
     files: &[&File],
     then: impl Fn(&File, &str) -> Result<T> + Sync,
@@ -146,7 +148,7 @@ fn decode<T: Send + 'static>(
             let cause = format!("this bitcode is not for {TRIPLE}, but for {triple}");
             return Err(Error::input(files[0].name, cause));
         }
-        files.sort_by_key(|file| std::cmp::Reverse(file.bytes.len()));
+        files.order_by(|file| std::cmp::Reverse(file.bytes.len()));
         let count =
             files.len().div_ceil(MOST_FILES_AT_ONCE).max(session.pool.cores()).min(files.len());
         let batch =

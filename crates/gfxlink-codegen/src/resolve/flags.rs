@@ -1,5 +1,7 @@
 //! Module flags. Every unit gets those of the whole program, merged as LTO merges them.
 
+use gfxlink_abi::sort::Sort;
+
 use crate::error::{Error, Result};
 use crate::read::{File, Flag};
 
@@ -47,6 +49,6 @@ pub(super) fn merge(files: &[&File]) -> Result<Vec<Flag>> {
         }
     }
     let mut flags: Vec<_> = merged.into_iter().map(|(flag, _)| flag).collect();
-    flags.sort_by(|first, second| first.name.cmp(&second.name));
+    flags.order_by(|flag| flag.name.clone());
     Ok(flags)
 }

@@ -8,6 +8,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use gfxlink_abi::sort::Sort;
 
 use crate::ir::{
     AGPRS, Attributes, Canonical, Entity, Global, Header, HiddenArguments, Kind, Labels, Module,
@@ -143,7 +144,7 @@ impl<'w, 'a> Writer<'w, 'a> {
             let brace = header.line.len() - 1;
             changes.push((brace..brace, format!("!gfxlink.helpers {node} ")));
         }
-        changes.sort_by_key(|(span, _)| (span.start, span.end));
+        changes.order_by(|(span, _)| (span.start, span.end));
         let mut copied = 0;
         for (Range { start, end }, new) in
             changes.into_iter().chain([(header.line.len()..0, "\n".into())])

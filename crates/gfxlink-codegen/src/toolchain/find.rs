@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use gfxlink_abi::sort::Sort;
+
 use super::process::filter;
 use crate::error::{Error, Result};
 
@@ -92,7 +94,7 @@ pub fn on_path(stems: &[&str]) -> Vec<Tool> {
     let in_folder = |folder| {
         let files = fs::read_dir(folder).into_iter().flatten().flatten();
         let mut tools: Vec<_> = files.filter_map(|file| tool(file.path())).collect();
-        tools.sort_by(|a, b| a.path.cmp(&b.path));
+        tools.order_by(|tool| tool.path.clone());
         tools
     };
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).flat_map(in_folder).collect()

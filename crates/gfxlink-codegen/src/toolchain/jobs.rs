@@ -2,7 +2,7 @@
 //! memory allow.
 
 use std::num::NonZeroUsize;
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -21,8 +21,8 @@ pub(crate) struct Pool {
     free_memory: fn() -> Option<u64>,
 }
 
-enum Message<T> {
-    Done(usize, Result<T>),
+enum Message {
+    Done(usize, Result<()>),
     Token(Acquired),
 }
 
@@ -46,7 +46,7 @@ impl Pool {
     /// Starts the jobs in order, at most `width` at once, and returns their results in order. The
     /// first error stops the rest. Unless a limit was given, the `memory` of those that run must
     /// fit what is free.
-    pub(crate) fn run<J: Sync, T: Send + 'static>(
+    pub(crate) fn run<J: Sync, T: Send>(
         &self,
         jobs: &[J],
         width: impl FnOnce() -> usize,
@@ -55,6 +55,23 @@ impl Pool {
         work: impl Fn(&J, &Children) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let width = if jobs.len() > 1 { width().min(jobs.len()) } else { 1 };
+        let needs: Vec<_> = jobs.iter().map(memory).collect();
+        let results: Vec<_> = jobs.iter().map(|_| Mutex::new(None)).collect();
+        self.schedule(&needs, width, is_interrupted, &|at, children| {
+            let result = work(&jobs[at], children)?;
+            results[at].lock().map(|mut slot| *slot = Some(result)).or(Err(Error::Interrupted))
+        })?;
+        Ok(results.into_iter().filter_map(|slot| slot.into_inner().ok()?).collect())
+    }
+
+    /// Each job is known by its position, and by the memory that it `needs`.
+    fn schedule(
+        &self,
+        needs: &[u64],
+        width: usize,
+        is_interrupted: &dyn Fn() -> bool,
+        work: &(dyn Fn(usize, &Children) -> Result<()> + Sync),
+    ) -> Result<()> {
         let free = (width > 1 && self.limit.is_none()).then(self.free_memory).flatten();
         let (children, (sender, messages)) = (Children::default(), mpsc::channel());
         let to_us = sender.clone();
@@ -64,14 +81,14 @@ impl Pool {
         let server = self.jobserver.clone().filter(|_| width > 1);
         let helper = server.and_then(|client| client.into_helper_thread(deliver).ok());
 
-        let mut results: Vec<Option<T>> = jobs.iter().map(|_| None).collect();
         let (mut next, mut running, mut used, mut error) = (0, 0, 0, None);
         let (mut tokens, mut is_asking) = (Vec::new(), false);
         thread::scope(|scope| {
             loop {
-                while let Some(job) = jobs.get(next).filter(|_| error.is_none() && running < width)
+                while let Some(need) =
+                    needs.get(next).filter(|_| error.is_none() && running < width)
                 {
-                    if running > 0 && free.is_some_and(|free| used + memory(job) > free) {
+                    if running > 0 && free.is_some_and(|free| used + need > free) {
                         break;
                     }
                     // The first job runs on the token with which this process was started.
@@ -80,12 +97,12 @@ impl Pool {
                         is_asking = true;
                         break;
                     }
-                    let (sender, work, children) = (&sender, &work, &children);
-                    let run = move || drop(sender.send(Message::Done(next, work(job, children))));
+                    let (sender, children) = (&sender, &children);
+                    let run = move || drop(sender.send(Message::Done(next, work(next, children))));
                     if thread::Builder::new().spawn_scoped(scope, run).is_err() {
                         run();
                     }
-                    (next, running, used) = (next + 1, running + 1, used + memory(job));
+                    (next, running, used) = (next + 1, running + 1, used + need);
                 }
                 tokens.truncate(running.max(1) - 1);
                 if running == 0 {
@@ -94,8 +111,8 @@ impl Pool {
                 match messages.recv_timeout(HEARTBEAT) {
                     Ok(Message::Token(token)) => (is_asking, ()) = (false, tokens.push(token)),
                     Ok(Message::Done(at, result)) => {
-                        (running, used) = (running - 1, used - memory(&jobs[at]));
-                        results[at] = result.map_err(|it| _ = error.get_or_insert(it)).ok();
+                        (running, used) = (running - 1, used - needs[at]);
+                        error = error.take().or(result.err());
                     }
                     Err(_) => {}
                 }
@@ -107,7 +124,7 @@ impl Pool {
                 }
             }
         });
-        error.map_or_else(|| Ok(results.into_iter().flatten().collect()), Err)
+        error.map_or(Ok(()), Err)
     }
 }
 

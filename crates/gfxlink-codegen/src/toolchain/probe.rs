@@ -110,7 +110,7 @@ impl Prober<'_> {
             .with(real.as_os_str().as_encoded_bytes())
             .with(env::var_os("LD_LIBRARY_PATH").unwrap_or_default().as_encoded_bytes());
         let known =
-            self.store.get(key).and_then(|entry| rmp_serde::from_slice::<Facts>(&entry).ok());
+            self.store.get(key).and_then(|entry| postcard::from_bytes::<Facts>(&entry).ok());
         if let Some(facts) =
             known.filter(|it| it.files.iter().all(|(path, old)| stamp(path) == *old))
         {
@@ -132,7 +132,7 @@ impl Prober<'_> {
             facts.identity = facts.identity.and(self.hash(file)?);
         }
         // What a wrapper runs can change while the wrapper does not.
-        if let (false, Ok(entry)) = (is_wrapper, rmp_serde::to_vec(&facts)) {
+        if let (false, Ok(entry)) = (is_wrapper, postcard::to_allocvec(&facts)) {
             self.store.put(key, &entry);
         }
         Ok(facts)

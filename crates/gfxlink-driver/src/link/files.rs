@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use gfxlink_abi::threads::{self, Grain};
 use gfxlink_linker::Input;
 use object::archive;
 use object::read::archive::ArchiveFile;
-use rayon::prelude::*;
 
 use super::request::{Named, Operand, Request};
 use crate::input::{self, Contents};
@@ -50,7 +50,7 @@ impl<'a> Files<'a> {
         let open = |operand| open(operand, request);
         let results: Vec<_> = match &request.operands[..] {
             few if few.len() < MANY => few.iter().map(open).collect(),
-            many => many.par_iter().map(open).collect(),
+            many => threads::map(many.len(), Grain::Runs, |at| open(&many[at])),
         };
         let (mut files, mut errors) = (Vec::with_capacity(results.len()), Vec::new());
         for result in results {
@@ -96,7 +96,10 @@ impl<'a> Files<'a> {
         }
         let changed = match &self.0[..] {
             few if few.len() < MANY => few.iter().find_map(changed),
-            many => many.par_iter().find_map_first(changed),
+            many => threads::map(many.len(), Grain::Runs, |at| changed(&many[at]))
+                .into_iter()
+                .flatten()
+                .next(),
         };
         let cause = "the file changed during the link\nhelp: let whatever writes it finish first";
         changed.map_or(Ok(()), |path| Err(Error::at(path, cause)))
@@ -108,7 +111,7 @@ impl<'a> Files<'a> {
             return work();
         }
         let maps = || self.all().filter_map(|(_, contents)| contents.mapping()).collect::<Vec<_>>();
-        rayon::join(work, || mapping::release_pages(&maps())).0
+        threads::join(work, || mapping::release_pages(&maps())).0
     }
 
     pub(super) fn inputs(&self) -> Vec<Input<'_>> {

@@ -1,7 +1,7 @@
 //! The descent from a file to its code objects, whatever the formats on the way.
 
 use gfxlink_abi::code_object::{CodeObject, CodeObjectError};
-use rayon::prelude::*;
+use gfxlink_abi::threads::{self, Grain};
 
 use super::format::Format;
 use super::inflate::{Inflater, Packed};
@@ -107,7 +107,7 @@ impl<'w, T: Send> Walker<'w, T> {
         if parts.iter().any(is_large) {
             parts.into_iter().flat_map(visit).collect()
         } else {
-            parts.into_par_iter().with_max_len(1).flat_map_iter(visit).collect()
+            threads::consume(parts, Grain::Items, visit).into_iter().flatten().collect()
         }
     }
 

@@ -1,7 +1,7 @@
 //! The pruning of one part: where it is, and what has been decided in it.
 
 use gfxlink_abi::sort::Sort;
-use rayon::prelude::*;
+use gfxlink_abi::threads::{self, Grain};
 
 use super::{Decision, Fate, Leftover, Refusal, Report, Request};
 use crate::container::inflate::{Inflater, Packed};
@@ -63,7 +63,7 @@ impl<'t> Task<'t> {
         let (large, small): (Vec<_>, Vec<_>) =
             jobs.into_iter().enumerate().partition(|(_, job)| job.inflates_to > LARGE_PART);
         let run = |(at, job): (usize, Job<P>)| (at, self.run(job.label, |it| work(it, job.part)));
-        let mut results: Vec<_> = small.into_par_iter().with_max_len(1).map(run).collect();
+        let mut results = threads::consume(small, Grain::Items, run);
         results.extend(large.into_iter().map(run));
         results.order_by(|&(at, _)| at);
         let results = results.into_iter().map(|(_, (result, report))| {

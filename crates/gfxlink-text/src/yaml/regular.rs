@@ -39,6 +39,8 @@ impl<'a> Parser<'a> {
         self.take_while(|byte| byte == b' ').len()
     }
 
+    /// Inlined, so that each token is compared as a constant.
+    #[inline(always)]
     fn eat(&mut self, token: &str) -> bool {
         let found = self.text.as_bytes()[self.at..].starts_with(token.as_bytes());
         self.at += if found { token.len() } else { 0 };
