@@ -31,6 +31,7 @@ use foldhash::HashSet;
 use crate::error::Result;
 use crate::graph::Node;
 use crate::ir::{Kind, Linkage};
+use crate::read::Symbol;
 use crate::resolve::{Program, Target};
 use facts::{Facts, Reaches};
 use names::Names;
@@ -229,9 +230,12 @@ impl<'p> Planner<'p> {
 
     /// Whether it belongs in the one unit for all that is not closed.
     fn is_together(&self, node: Node) -> bool {
+        let Symbol { kind, data, .. } = self.program.symbol(node);
         let is_with_code = self.facts.leads_to_code[node]
-            || self.program.symbol(node).kind == Kind::Kernel
-            || self.program.symbol(node).data.is_entry && self.facts.entries_lead_to_code;
+            || *kind == Kind::Kernel
+            || data.is_entry && self.facts.entries_lead_to_code
+            // The compiler reads OpenCL's formats, and must have their definitions for that.
+            || !data.is_entry && data.is_constant && self.facts.prints;
         self.settings.cut == Cut::Nowhere || !self.settings.has_open_units && is_with_code
     }
 

@@ -7,6 +7,7 @@ use gfxlink_isa::{Entry, Obstacle};
 use hashbrown::HashSet;
 
 use super::Audit;
+use crate::Input;
 use crate::diagnostic::{Cause, Diagnostic, quoted};
 use crate::finished::REMEDY;
 use crate::ids::{FileId, NodeId};
@@ -25,7 +26,8 @@ pub(super) fn check(audit: &Audit, report: &mut Report) {
     let (program, references) = (audit.program, audit.references);
     let finished: BTreeSet<_> =
         audit.roots.iter().filter(|root| root.is_finished).map(|root| root.file).collect();
-    if finished.is_empty() {
+    // Units are cut so that no pointer leads from one without records to another.
+    if finished.is_empty() || audit.inputs.iter().all(Input::is_compiled_here) {
         return;
     }
     // Without a record, a call looks like the taking of an address until the code is read.
