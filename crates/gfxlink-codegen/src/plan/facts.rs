@@ -239,31 +239,32 @@ impl Facts {
         }
     }
 
-    fn sharing_of(&self, program: &Program, node: Node) -> Sharing {
-        let (symbol, status, access) =
-            (program.symbol(node), program.status(node), self.access[node]);
-        let is_replaceable = status.is_exported
+    /// Whether it is no variable whose first value the program settles, or must stay with another.
+    pub(super) fn is_opaque(&self, program: &Program, node: Node) -> bool {
+        let symbol = program.symbol(node);
+        let is_replaceable = program.status(node).is_exported
             && matches!(symbol.linkage, Linkage::Weak | Linkage::LinkOnce)
             && !symbol.one_definition_rule;
-        let is_unknown = symbol.kind != Kind::Variable
+        symbol.kind != Kind::Variable
             || !program.has_definition(node)
             || symbol.data.is_set_outside
             || symbol.linkage == Linkage::Common
             || is_replaceable
-            || self.leaders.contains_key(&node);
+            || self.leaders.contains_key(&node)
+    }
+
+    fn sharing_of(&self, program: &Program, node: Node) -> Sharing {
+        let (symbol, access) = (program.symbol(node), self.access[node]);
         let is_only = |allowed| access.is_within(allowed) && !self.is_kept[node];
-        // `unnamed_addr` allows merging, but not copying: pointers into one string are compared.
-        let may_copy =
-            access.is_within(Access::READ) || self.users[node] == (1, true) && !self.is_kept[node];
+        let has_owner =
+            program.status(node).is_outside || symbol.data.is_entry || symbol.size > LARGEST_COPY;
         match () {
-            () if is_unknown => Sharing::Import,
+            () if self.is_opaque(program, node) => Sharing::Import,
             () if !symbol.data.is_constant && is_only(Access::WRITE) => Sharing::Copy,
             () if !symbol.data.is_constant && !is_only(Access::READ) => Sharing::Import,
-            () if status.is_outside || symbol.data.is_entry || symbol.size > LARGEST_COPY => {
-                Sharing::Show
-            }
-            () if may_copy => Sharing::Copy,
-            () => Sharing::Show,
+            // `unnamed_addr` allows merging, but not copying: pointers into one string are compared.
+            () if has_owner || !access.is_within(Access::READ) => Sharing::Show,
+            () => Sharing::Copy,
         }
     }
 

@@ -221,6 +221,8 @@ impl Planner<'_> {
                     _ => Role::Private,
                 }
             }
+            // An open kernel's code may be in several units.
+            Kind::Variable if self.has_one_kernel[node] && !is_open => Role::Private,
             Kind::Variable => match facts.sharing[node] {
                 Sharing::Copy => Role::Private,
                 Sharing::Show if context.is_data => imported,

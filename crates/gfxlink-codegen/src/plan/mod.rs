@@ -18,6 +18,7 @@ mod batches;
 mod facts;
 mod members;
 mod names;
+mod sole;
 mod steering;
 #[cfg(test)]
 mod tests;
@@ -71,6 +72,7 @@ pub(crate) struct Planner<'p> {
     target: &'p Target,
     settings: Settings,
     facts: Facts,
+    has_one_kernel: Vec<bool>,
     weights: Weights,
     names: Names,
     steering: Steering,
@@ -95,7 +97,8 @@ impl<'p> Planner<'p> {
         }
         let steering = Steering::new(program, target, &facts)?;
         let (weights, names) = (Weights::of(program, &facts), Names::of(program, &facts)?);
-        Ok(Self { program, target, settings, facts, weights, names, steering })
+        let has_one_kernel = sole::has_one_kernel(program, &facts);
+        Ok(Self { program, target, settings, facts, has_one_kernel, weights, names, steering })
     }
 
     /// A unit that holds nothing. Even so, a link needs one object to take its target from.

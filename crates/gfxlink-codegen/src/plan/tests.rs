@@ -111,10 +111,22 @@ fn a_variable_is_copied_only_if_no_one_could_tell() {
 }
 
 #[test]
-fn a_constant_that_only_one_kernel_uses_is_in_its_unit() {
-    let pass = "store ptr addrspace(1) @v, ptr %p";
-    let text = two_kernels(pass, "", "@v = private addrspace(1) constant i32 0");
-    assert_eq!(plan(&[&text], APART), ["Closed a copy:v", "Closed b"]);
+fn a_variable_that_one_kernel_reaches_is_its_own_while_the_kernel_is_closed() {
+    let library = "@v = internal addrspace(1) global i32 0\n".to_owned()
+        + &define("hidden void @f()", &[LOAD, STORE]);
+    let main = |second| two_kernels(CALL, second, "declare hidden void @f()");
+    assert_eq!(plan(&[&main(""), &library], APART), ["Closed a copy:f copy:v", "Closed b"]);
+    assert_eq!(plan(&[&main(CALL), &library], APART)[0], "Closed a copy:f import:v");
+    let apart = plan(&[&main(""), &library], Settings { cut: Cut::Files, ..APART });
+    assert_eq!(apart[2], "Open f import:v");
+    for other_way in [
+        "@p = protected global ptr addrspace(1) @v",
+        "@p = protected global ptr @f",
+        "@p = protected alias void (), ptr @f",
+    ] {
+        let units = plan(&[&main(""), &(library.clone() + other_way)], APART);
+        assert!(units[0].ends_with("import:v"), "{other_way}: {units:?}");
+    }
 }
 
 #[test]
@@ -143,14 +155,14 @@ fn dynamic_lds_has_the_largest_alignment_that_any_file_declares() {
 fn the_statics_of_a_copied_function_have_one_owner_whose_name_no_other_file_changes() {
     let file = |name: &str| {
         let counter = define("internal void @f()", &[LOAD, STORE]);
-        ["@v = internal addrspace(1) global i32 0\n", &counter, &kernel(name, &[CALL])].concat()
+        let kernels = [name, &format!("{name}2")].map(|it| kernel(it, &[CALL])).concat();
+        ["@v = internal addrspace(1) global i32 0\n", &counter, &kernels].concat()
     };
     let (alone, both) = (sliced(&[&file("a")], APART), sliced(&[&file("b"), &file("a")], APART));
-    assert_eq!(alone.intersection(&both).count(), 1);
-    assert_eq!(
-        plan(&[&file("a"), &file("b")], APART),
-        ["Closed a copy:f import:v", "Closed b copy:f import:v", "Open v v"]
-    );
+    assert_eq!(alone.intersection(&both).count(), 2);
+    let units = plan(&[&file("a"), &file("b")], APART);
+    assert!(units[..4].iter().all(|unit| unit.ends_with(" copy:f import:v")), "{units:?}");
+    assert_eq!(units[4..], ["Open v v"]);
 }
 
 #[test]

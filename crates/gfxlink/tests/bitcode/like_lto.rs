@@ -60,6 +60,19 @@ fn a_variable_that_nothing_writes_folds_away_and_one_that_is_written_is_shared()
 }
 
 #[test]
+fn a_table_that_one_kernel_passes_by_address_folds_away() {
+    let Some(project) = Project::new() else { return };
+    let rest = "@table = internal addrspace(1) global [2 x i32] [i32 7, i32 9]
+        declare hidden i32 @first(ptr addrspace(1))";
+    let body = "%x = call i32 @first(ptr addrspace(1) @table) store i32 %x, ptr %p";
+    project.bitcode("main", &(kernel("entry", 256, body) + rest));
+    let first = "define hidden i32 @first(ptr addrspace(1) %t) { %x = load i32, ptr addrspace(1) %t ret i32 %x }";
+    project.bitcode("first", first);
+    project.assert_like_lto("main first", "");
+    assert_eq!(count_symbols(&project, "table"), 0);
+}
+
+#[test]
 fn a_callee_has_the_budget_of_the_widest_kernel_in_any_unit() {
     let Some(project) = Project::new() else { return };
     let kernels = [("narrow", 64), ("wide", 1024)]
