@@ -55,7 +55,9 @@ def test_threads_and_forked_children_link_alike() -> None:
 
 
 def interrupt(call: str, started: Path) -> None:
-    script = f"import gfxlink\ntry: gfxlink.{call}\nexcept KeyboardInterrupt: print('stopped')"
+    # A job in the background inherits an ignored SIGINT.
+    start = "import gfxlink, signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    script = f"{start}\ntry: gfxlink.{call}\nexcept KeyboardInterrupt: print('stopped')"
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as python:
         try:
             while not started.exists() or not started.read_text():
