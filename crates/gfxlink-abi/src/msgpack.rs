@@ -102,6 +102,10 @@ fn measure(bytes: &[u8]) -> Option<(usize, u64)> {
     if marker & 0xe0 == 0xa0 {
         return Some((1 + usize::from(marker & 0x1f), 0));
     }
+    // Small numbers and small maps are nearly all the rest.
+    if marker < 0x90 {
+        return Some((1, 2 * u64::from(marker.saturating_sub(0x80))));
+    }
     let count = |width: usize| {
         Some(bytes.get(1..=width)?.iter().fold(0, |count, &byte| count << 8 | u64::from(byte)))
     };

@@ -19,6 +19,9 @@ static DYNAMIC_LDS: LazyLock<[Finder; 2]> = LazyLock::new(|| {
     [Finder::new(b"\xb7hidden_dynamic_lds_size"), Finder::new(b"\xb6dynamic_shared_pointer")]
 });
 
+/// Both have this in them, and most kernels have neither.
+static DYNAMIC: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"dynamic_"));
+
 /// One metadata note.
 #[derive(Default)]
 pub(crate) struct StatedNote<'a> {
@@ -101,7 +104,13 @@ fn list<'a, T>(
     cursor: &mut Cursor<'a>,
     item: impl Fn(&mut Cursor<'a>) -> Result<T, Unexpected>,
 ) -> Result<Vec<T>, Unexpected> {
-    (0..cursor.array()?).map(|_| item(cursor)).collect()
+    let count = cursor.array()? as usize;
+    // A damaged count must not reserve much.
+    let mut items = Vec::with_capacity(count.min(4096));
+    for _ in 0..count {
+        items.push(item(cursor)?);
+    }
+    Ok(items)
 }
 
 fn read(data: &[u8]) -> Result<StatedNote<'_>, Unexpected> {
@@ -147,7 +156,8 @@ fn kernel<'a>(cursor: &mut Cursor<'a>) -> Result<Stated<'a>, Unexpected> {
             b".args" => {
                 let arguments = cursor.skip()?;
                 kernel.arguments = arguments;
-                kernel.dynamic_lds = DYNAMIC_LDS.iter().any(|kind| kind.find(arguments).is_some());
+                kernel.dynamic_lds = DYNAMIC.find(arguments).is_some()
+                    && DYNAMIC_LDS.iter().any(|kind| kind.find(arguments).is_some());
             }
             _ => drop(cursor.skip()?),
         }
