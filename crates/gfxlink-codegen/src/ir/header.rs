@@ -185,9 +185,11 @@ impl<'a> Header<'a> {
 
     /// The global that an alias is just another name for.
     pub(crate) fn plain_aliasee(&self) -> Option<&'a str> {
-        let is_alias = self.kind == Kind::Alias && self.has("alias");
+        if self.kind != Kind::Alias || !self.has("alias") {
+            return None;
+        }
         let depth = u32::from(self.tail().any(|token| token.is_outer("addrspacecast")));
-        Some(self.tail().find(|token| is_alias && token.is_global() && token.depth == depth)?.text)
+        Some(self.tail().find(|token| token.is_global() && token.depth == depth)?.text)
     }
 
     /// Where the attributes of a function that has none belong.

@@ -95,8 +95,8 @@ pub(crate) struct Reference {
 /// What is known of a variable.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Data {
-    /// 0 if it states none.
-    pub(crate) alignment: u32,
+    /// The alignment that it states, if it is dynamic LDS; else 0.
+    pub(crate) dynamic_alignment: u32,
     /// It is in a named section, so its place among the others there may matter.
     pub(crate) is_entry: bool,
     pub(crate) is_constant: bool,

@@ -93,8 +93,9 @@ impl<'a> Indexer<'_, 'a> {
             self.index.needs_whole_program = Some("kernels that are enqueued on the device".into());
         }
         let references = self.references(body, &uses);
+        let is_plain_alias = header.plain_aliasee().is_some();
         // A unit that imports both names would take them for two variables.
-        if header.kind == Kind::Alias && header.plain_aliasee().is_none() {
+        if header.kind == Kind::Alias && !is_plain_alias {
             let kind = |it: &Reference| self.module.globals[it.symbol as usize].header.kind;
             if references.iter().any(|it| matches!(kind(it), Kind::Variable | Kind::Alias)) {
                 self.index.needs_whole_program = Some("an alias for a part of a variable".into());
@@ -110,6 +111,7 @@ impl<'a> Indexer<'_, 'a> {
                 header.line[clause].split_once('(').map(|(_, rest)| &rest[..rest.len() - 1]);
             signature.map(spelling).unwrap_or_default().to_owned()
         });
+        let section = header.after("section").and_then(|name| name.string());
         let data_size = (header.line.len() / BYTES_PER_INSTRUCTION) as u32;
         Symbol {
             name: spelling(header.name.text).into(),
@@ -121,13 +123,13 @@ impl<'a> Indexer<'_, 'a> {
             group,
             address_space: header.address_space(),
             unnamed_address,
-            section: header.after("section").and_then(|name| name.string()).map(Into::into),
+            section: section.map(Into::into),
             size: if header.is_function() { uses.instructions } else { data_size },
             hash: self.hash(position, global, &references),
             signature: self.signature(header),
             references,
-            is_plain_alias: header.plain_aliasee().is_some(),
-            data: self.data(header),
+            is_plain_alias,
+            data: self.data(header, section),
             code: self.code(global, &uses),
             assembly_words: uses.assembly_words.into_iter().collect(),
             ..Symbol::default()
@@ -189,21 +191,22 @@ impl<'a> Indexer<'_, 'a> {
         Key::of(&self.text)
     }
 
-    fn data(&self, header: &Header) -> Data {
+    fn data(&self, header: &Header, section: Option<&str>) -> Data {
         let shape = &header.line[header.shape.clone()];
         let is_lds = header.kind == Kind::Lds;
+        let is_dynamic = is_lds && shape.starts_with("[0 x ");
+        let alignment = || header.after("align")?.text.parse().ok();
         let is_placed = || {
             // `#pragma clang section` leaves attributes such as "rodata-section".
             let by_pragma = self.module.attributes(header).0.contains(r#"-section"="#);
-            let section = header.after("section").and_then(|name| name.string());
             by_pragma || section.is_some_and(|name| name != "llvm.metadata")
         };
         Data {
-            alignment: header.after("align").and_then(|it| it.text.parse().ok()).unwrap_or(0),
+            dynamic_alignment: is_dynamic.then(alignment).flatten().unwrap_or(0),
             is_entry: header.kind == Kind::Variable && is_placed(),
             is_constant: !header.is_function() && header.has("constant"),
             is_set_outside: !header.is_function() && header.has("externally_initialized"),
-            is_dynamic: is_lds && shape.starts_with("[0 x "),
+            is_dynamic,
             // A named structure may hold a barrier.
             is_barrier: is_lds
                 && (shape.contains(BARRIER_TYPE) || self.has_barriers && shape.contains('%')),

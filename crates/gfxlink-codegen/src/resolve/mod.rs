@@ -124,7 +124,7 @@ impl<'a> Program<'a> {
                 || definer == Definer::Lds && !symbol.linkage.is_undefined();
             let has_body = symbol.linkage == Linkage::Borrowed;
             // Dynamic LDS has only declarations, and must be aligned for each of them.
-            let alignment = if symbol.data.is_dynamic { symbol.data.alignment } else { 0 };
+            let alignment = symbol.data.dynamic_alignment;
             let rank = (wins, wins && symbol.linkage == Linkage::Strong, has_body, alignment);
             if best[name].is_none_or(|(best, _)| rank > best) {
                 best[name] = Some((rank, node));
