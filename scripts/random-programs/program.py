@@ -49,6 +49,7 @@ extern "C" D u32 named[MOST], renamed[MOST];
 extern D Callback table[2];
 extern D Shape *shapes[MOST], storage[MOST];
 extern __attribute__((shared)) u32 common_tile[MOST];
+D u32 from_series(u32 x), add_to_series(u32 x);
 extern "C" D const u32 __start_entries[], __stop_entries[];
 """
 
@@ -58,6 +59,10 @@ SINGLES = [
     "D u32 written[MOST], *pointer = written;",
     "D u32 seldom_written = 77;",
     "D const u32 constants[4] = {3, 1, 4, 15};",
+    "static D u32 terms[MOST] = {2, 7, 1, 8};"
+    " static D struct { u32 *terms, order; } series[2] = {{terms, 3}, {terms, 1}};"
+    " D u32 from_series(u32 x) { return terms[T] + series[x & 1].order; }"
+    " D u32 add_to_series(u32 x) { return series[x & 1].terms[T] += x; }",
     "D const void *saved[MOST];",
     'D const char *cursor[MOST]; D const char *text() { return "a few words"; }',
     'extern "C" { D u32 named[MOST]; extern D u32 renamed[MOST] __attribute__((alias("named"))); }',
@@ -84,6 +89,8 @@ PLAIN = [
     "x ^= seldom_written + weak_value + started;",
     "x += written[T] += $k;",
     "x += pointer[T]++;",
+    "x += from_series(x);",
+    "x += add_to_series(x);",
     "x = counted<$k % 2 + 1>(x);",
     "x += exchange(common_tile, x, n);",
     "x += tiled<$k % 3>(x, n);",

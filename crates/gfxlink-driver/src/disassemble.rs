@@ -82,7 +82,8 @@ fn find_objdump(stop: &dyn Fn() -> bool) -> Result<PathBuf> {
         Some(rocm.join("llvm/bin/llvm-objdump")).filter(|path| path.is_file())
     };
     let missing = "there is no llvm-objdump on PATH; install LLVM, or name one with --objdump";
-    let found = tools::newest(&tools::on_path(&["llvm-objdump"]), stop).or_else(of_rocm);
+    let found =
+        tools::newest(&Vec::from_iter(tools::on_path(&["llvm-objdump"])), stop).or_else(of_rocm);
     found.ok_or_else(|| Error::Problems(vec![Message::error("compiler", missing)]))
 }
 

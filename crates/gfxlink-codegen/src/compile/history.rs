@@ -1,7 +1,8 @@
 //! What the program's last link compiled, kept only to say why a unit is compiled again.
 
-use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 
+use foldhash::quality::FixedState;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::Store;
@@ -10,14 +11,14 @@ use crate::key::Key;
 use crate::plan::{Member, Unit};
 use crate::resolve::{Program, Target};
 
-/// Hashes of what was in the units.
+/// Hashes of what was in the units. Each list is sorted when it is saved.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct History {
     settings: Key,
-    names: BTreeSet<u64>,
-    contents: BTreeSet<u64>,
-    treatments: BTreeSet<u64>,
-    units: BTreeSet<u64>,
+    names: Vec<u64>,
+    contents: Vec<u64>,
+    treatments: Vec<u64>,
+    units: Vec<u64>,
 }
 
 /// A link's files get new names each time. So it is known by its sources, or else by the first.
@@ -29,8 +30,9 @@ fn keys(program: &Program, target: &Target) -> [Key; 2] {
 
 /// A member's name, and with it its contents, and its treatment.
 fn marks(program: &Program, member: &Member) -> [u64; 3] {
-    let name = Key::of(member.lasting_name(program));
-    [name, name.and(member.contents(program)), name.with(member.treatment())].map(Key::short)
+    let name = FixedState::default().hash_one(member.lasting_name(program));
+    let treatment = FixedState::with_seed(name).hash_one(member.treatment());
+    [name, name ^ member.contents(program).short(), treatment]
 }
 
 impl History {
@@ -44,18 +46,22 @@ impl History {
     }
 
     pub(super) fn add(&mut self, program: &Program, unit: &Unit, key: Key) {
-        self.units.insert(key.short());
+        self.units.push(key.short());
         for member in &unit.members {
             let [name, contents, treatment] = marks(program, member);
-            self.names.insert(name);
-            self.contents.insert(contents);
-            self.treatments.insert(treatment);
+            self.names.push(name);
+            self.contents.push(contents);
+            self.treatments.push(treatment);
         }
     }
 
-    pub(super) fn save(&self, store: &Store, program: &Program, target: &Target) {
+    pub(super) fn save(mut self, store: &Store, program: &Program, target: &Target) {
+        for list in [&mut self.names, &mut self.contents, &mut self.treatments, &mut self.units] {
+            list.sort_unstable();
+            list.dedup();
+        }
         let (keys, entry) =
-            (keys(program, target), postcard::to_allocvec(self).unwrap_or_default());
+            (keys(program, target), postcard::to_allocvec(&self).unwrap_or_default());
         if store.get(keys[0]).is_none_or(|old| old != entry) {
             keys.into_iter().for_each(|key| store.put(key, &entry));
         }
@@ -70,17 +76,17 @@ impl History {
             let best = found.min_by_key(|it| (!it.has_body(), program.symbol(it.node).is_private));
             best.map(|member| program.symbol(member.node).name.clone())
         };
-        let is_known = |name| self.names.contains(&name);
+        let has = |list: &[u64], mark| list.binary_search(&mark).is_ok();
+        let is_known = |name| has(&self.names, name);
         let changed =
-            first(&|[name, contents, _]| is_known(name) && !self.contents.contains(&contents));
+            first(&|[name, contents, _]| is_known(name) && !has(&self.contents, contents));
         let changed = changed
             .map(Reason::Changed)
             .or_else(|| first(&|[name, ..]| !is_known(name)).map(Reason::Added));
-        let used =
-            || first(&|[.., treatment]| !self.treatments.contains(&treatment)).map(Reason::Use);
+        let used = || first(&|[.., treatment]| !has(&self.treatments, treatment)).map(Reason::Use);
         match () {
             () if self.settings != settings => Reason::Options,
-            () if self.units.contains(&key.short()) => Reason::Lost,
+            () if has(&self.units, key.short()) => Reason::Lost,
             () if unit.has_coarse_key(program) => {
                 changed.or_else(used).unwrap_or(Reason::DebugInformation)
             }

@@ -161,7 +161,7 @@ impl<'a> Compiler<'a> {
     pub(crate) fn finish(self) {
         self.history
             .into_inner()
-            .iter()
+            .into_iter()
             .for_each(|it| it.save(&self.session.store, self.program, self.target));
     }
 

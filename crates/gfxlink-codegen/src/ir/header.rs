@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::lexer::{Token, tokens};
+use super::lexer::{Token, items, tokens};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Kind {
@@ -23,7 +23,7 @@ pub(crate) enum Kind {
     Label,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Visibility {
     #[default]
     Default,
@@ -199,12 +199,13 @@ impl<'a> Header<'a> {
         before.last().map_or(self.shape.end, |token| token.end())
     }
 
-    /// The type of each of a function's parameters.
+    /// Each of a function's parameters: its type, its attributes and its name.
+    pub(crate) fn parameters(&self) -> Vec<&'a str> {
+        items(self.line.get(self.shape.start + 1..).unwrap_or_default())
+    }
+
     pub(crate) fn parameter_types(&self) -> Vec<&'a str> {
-        let list = self.line.get(self.shape.start + 1..self.shape.end - 1).unwrap_or_default();
-        let all: Vec<_> = tokens(list).collect();
-        let spans = all.split(|token| token.is_outer(",")).map(|it| type_span(it.iter().copied()));
-        spans.flatten().map(|span| &list[span]).collect()
+        self.parameters().into_iter().filter_map(|it| Some(&it[type_span(tokens(it))?])).collect()
     }
 
     /// The text that declares it, in two parts: before its name, and after.

@@ -26,7 +26,7 @@ const PARTS: [(&str, Range<u64>); 7] = [
 ];
 
 /// A set of those parts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct HiddenArguments(u8);
 
 impl BitOr for HiddenArguments {

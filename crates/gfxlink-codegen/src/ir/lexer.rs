@@ -63,6 +63,23 @@ pub(crate) fn tokens(line: &str) -> impl Iterator<Item = Token<'_>> + Clone {
     })
 }
 
+/// The items of a list in parentheses, from the text after the opening one.
+pub(crate) fn items(text: &str) -> Vec<&str> {
+    let (mut items, mut start, mut open) = (Vec::new(), 0, 0);
+    for token in tokens(text) {
+        let is_last = token.text == ")" && open == 0;
+        open += i32::from(token.text == "(") - i32::from(token.text == ")");
+        if is_last || token.is_outer(",") {
+            items.extend(Some(text[start..token.start].trim()).filter(|item| !item.is_empty()));
+            start = token.end();
+        }
+        if is_last {
+            break;
+        }
+    }
+    items
+}
+
 /// The names and numbers that start with `%`, `@`, `#` or `!`, and the comments. It is several
 /// times quicker than [`tokens`], and takes any number of lines.
 pub(crate) fn sigils(text: &str) -> impl Iterator<Item = Range<usize>> {

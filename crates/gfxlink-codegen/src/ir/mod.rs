@@ -20,7 +20,7 @@ pub(crate) use attributes::{AGPRS, Attributes, WAVES, WORKGROUP_SIZE};
 pub(crate) use canonical::{Canonical, Entity, Labels};
 pub(crate) use header::{Header, Kind, Linkage, Visibility};
 pub(crate) use hidden::HiddenArguments;
-pub(crate) use lexer::{Token, spelling, tokens, unescape};
+pub(crate) use lexer::{Token, items, sigils, spelling, tokens, unescape};
 pub(crate) use module::{Global, Module, SyntaxError};
 pub(crate) use references::{ANY_AGPRS, Use, Uses, assembly_words};
 

@@ -146,6 +146,7 @@ impl Facts {
         };
         facts.count_uses(program);
         facts.find_followers(program);
+        facts.follow_stored_addresses(program);
         facts.find_code_behind_data(program);
         for &node in &facts.live {
             facts.sharing[node] = facts.sharing_of(program, node);
@@ -210,6 +211,24 @@ impl Facts {
         definitions.order_by(|&node| &program.symbol(node).name);
         for node in definitions {
             self.followers.entry(self.leaders[&node]).or_default().push(node);
+        }
+    }
+
+    /// An address in a variable's first value gets no further than the code that reads it there.
+    fn follow_stored_addresses(&mut self, program: &Program) {
+        let mut held: HashMap<_, _> = HashMap::default();
+        for holder in self.definitions(program).filter(|&it| !program.symbol(it).is_code()) {
+            let is_read_through = !self.is_opaque(program, holder)
+                && !self.is_kept[holder]
+                && self.access[holder].is_within(Access::DEEP_READ);
+            for edge in program.edges(holder) {
+                *held.entry(edge.target).or_insert(true) &= is_read_through;
+            }
+        }
+        for (node, is_only_read) in held {
+            if is_only_read && program.symbol(node).kind == Kind::Variable {
+                self.access[node] = self.access[node].read_where_held();
+            }
         }
     }
 

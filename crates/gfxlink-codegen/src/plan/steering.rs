@@ -20,7 +20,7 @@ use crate::resolve::{Program, Target};
 const ANY_SIZE: u32 = Processor::MAX_WORKGROUP_SIZE;
 
 /// What a function may assume of its kernels, and what it must leave them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
 pub(crate) struct Limits {
     pub(crate) workgroup_size: Option<u32>,
     pub(crate) waves: Option<u32>,

@@ -111,6 +111,52 @@ fn a_variable_is_copied_only_if_no_one_could_tell() {
 }
 
 #[test]
+fn a_table_whose_address_is_in_a_structure_is_copied_if_it_is_only_read_through_that() {
+    const HOLDER: &str = "internal global { ptr addrspace(1), i32 } { ptr addrspace(1) @v, i32 2 }";
+    const AS_NUMBER: &str = "internal global i64 ptrtoint (ptr addrspace(1) @v to i64)";
+    let metadata = r#"!0 = !{!1, !1, i64 0}
+!1 = !{!"long", !3, i64 0}
+!2 = !{!3, !3, i64 0}
+!3 = !{!"omnipotent char", !4, i64 0}
+!4 = !{!"Simple C++ TBAA"}"#;
+    let through = |statement| format!("%q = load ptr addrspace(1), ptr @h\n  {statement}");
+    for (holder, second, role) in [
+        (HOLDER, &*through("%y = load i32, ptr addrspace(1) %q"), "copy"),
+        (HOLDER, "%y = load i64, ptr @h, !tbaa !0", "copy"),
+        (HOLDER, &through("store i32 1, ptr addrspace(1) %q"), "import"),
+        (HOLDER, &through("store ptr addrspace(1) %q, ptr %p"), "import"),
+        (HOLDER, &through("%y = icmp eq ptr addrspace(1) %q, null"), "import"),
+        // These may copy the pointer.
+        (HOLDER, "%y = load i64, ptr @h, !tbaa !2", "import"),
+        (HOLDER, "%y = load i64, ptr @h", "import"),
+        (HOLDER, "store ptr @h, ptr %p", "import"),
+        (AS_NUMBER, "%y = load i64, ptr @h, !tbaa !0", "import"),
+        (&HOLDER.replace("internal", "protected"), "", "import"),
+        (&format!("{HOLDER}\n@outer = protected global ptr @h"), "", "import"),
+    ] {
+        let rest = format!("@v = internal addrspace(1) global i32 0\n@h = {holder}\n{metadata}");
+        let units = plan(&[&two_kernels(LOAD, second, &rest)], APART);
+        assert_eq!(units[0], format!("Closed a {role}:v"), "{holder}: {second}");
+    }
+}
+
+#[test]
+fn a_variable_that_is_passed_by_address_is_copied_if_the_callee_says_that_it_only_reads() {
+    for (parameters, role) in [
+        ("{ i8, i8 } %s, ptr addrspace(1) readonly captures(none) %q", "copy"),
+        ("{ i8, i8 } %s, ptr addrspace(1) nocapture readonly %q", "copy"),
+        ("{ i8, i8 } %s, ptr addrspace(1) readonly captures(address) %q", "import"),
+        ("{ i8, i8 } %s, ptr addrspace(1) captures(none) %q", "import"),
+        ("ptr readonly captures(none) %s, ptr addrspace(1) %q", "import"),
+    ] {
+        let callee = define(&format!("hidden {{ i8, i8 }} @f({parameters})"), &[]);
+        let call = "%r = call { i8, i8 } @f({ i8, i8 } { i8 1, i8 2 }, ptr addrspace(1) @v)";
+        let text = two_kernels(LOAD, call, &(callee + "@v = internal addrspace(1) global i32 0"));
+        assert_eq!(plan(&[&text], APART)[0], format!("Closed a {role}:v"), "{parameters}");
+    }
+}
+
+#[test]
 fn a_variable_that_one_kernel_reaches_is_its_own_while_the_kernel_is_closed() {
     let library = "@v = internal addrspace(1) global i32 0\n".to_owned()
         + &define("hidden void @f()", &[LOAD, STORE]);

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::Serialize;
+
 use super::facts::Constructor;
 use super::names::{lasting, stem};
 use super::steering::Limits;
@@ -26,7 +28,7 @@ pub(crate) enum Form {
 }
 
 /// What a unit holds of a definition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub(crate) enum Role {
     /// The one definition in the link.
     Owned {
@@ -90,8 +92,8 @@ impl Member {
     }
 
     /// What the plan says of it.
-    pub(crate) fn treatment(&self) -> String {
-        format!("{:?} {:?} {}", self.role, self.limits, self.has_other_callers)
+    pub(crate) fn treatment(&self) -> (Role, Limits, bool) {
+        (self.role, self.limits, self.has_other_callers)
     }
 
     /// The name by which to recognise it in a later link.
@@ -140,7 +142,7 @@ impl Unit {
             let (symbol, (file, position)) =
                 (program.symbol(member.source), program.place(member.source));
             add(member.name.as_bytes());
-            add(member.treatment().as_bytes());
+            add(postcard::to_slice(&member.treatment(), &mut [0; 64]).expect("it is a few numbers"));
             add(&member.contents(program).bytes());
             add(&[program.status(member.node).is_optional.into()]);
             for (&target, edge) in member.targets.iter().zip(program.edges(member.source)) {

@@ -76,7 +76,9 @@ pub(crate) enum UnnamedAddress {
 }
 
 /// Who must keep it, although nothing refers to it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub(crate) enum Used {
     #[default]
     No,

@@ -92,7 +92,7 @@ impl<'a> Indexer<'_, 'a> {
             uses.add_constants(node);
             self.index.needs_whole_program = Some("kernels that are enqueued on the device".into());
         }
-        let references = self.references(body, &uses);
+        let references = self.references(global, &uses);
         let is_plain_alias = header.plain_aliasee().is_some();
         // A unit that imports both names would take them for two variables.
         if header.kind == Kind::Alias && !is_plain_alias {
@@ -136,7 +136,7 @@ impl<'a> Indexer<'_, 'a> {
         }
     }
 
-    fn references(&self, body: &str, uses: &Uses) -> Vec<Reference> {
+    fn references(&self, Global { header, body }: &Global, uses: &Uses) -> Vec<Reference> {
         let known =
             || uses.globals.iter().filter_map(|it| Some((it, self.module.position(it.global)?)));
         let is_followed = |position: u32| {
@@ -147,9 +147,15 @@ impl<'a> Indexer<'_, 'a> {
         };
         let followed = known().filter(|&(_, position)| is_followed(position));
         let followed: Vec<_> = followed.map(|(used, _)| used.global).collect();
-        let mut found = accesses(body, &followed).into_iter();
+        let mut found = accesses(self.module, body, &followed).into_iter();
+        let holds_pointers = || header.kind == Kind::Variable && !header.line.contains("ptrto");
+        let mention = if !uses.globals.is_empty() && holds_pointers() {
+            Access::HELD
+        } else {
+            Access::ESCAPE
+        };
         let reference = |(used, symbol): (&crate::ir::Use, u32)| {
-            let unknown = if used.is_mentioned { Access::ESCAPE } else { Access::NONE };
+            let unknown = if used.is_mentioned { mention } else { Access::NONE };
             let access = if is_followed(symbol) { found.next() } else { None };
             Reference { symbol, calls: used.calls, access: access.unwrap_or(unknown) }
         };

@@ -1,5 +1,6 @@
 //! Writes a unit as IR text: the same bytes wherever and whenever it is made.
 
+mod cases;
 mod labels;
 mod witness;
 
@@ -43,7 +44,7 @@ pub(crate) fn slice(program: &Program, target: &Target, unit: &Unit, modules: &M
         copiers,
         body: String::new(),
     };
-    unit.members.iter().for_each(|member| writer.member(member));
+    (0..unit.members.len()).for_each(|at| writer.member(at));
     writer.finish(text)
 }
 
@@ -62,12 +63,12 @@ struct Writer<'w, 'a> {
 }
 
 impl<'w, 'a> Writer<'w, 'a> {
-    fn member(&mut self, member: &Member) {
-        let (program, unit) = (self.program, self.unit);
+    fn member(&mut self, at: usize) {
+        let (program, unit, member) = (self.program, self.unit, &self.unit.members[at]);
         let ((file, position), symbol) =
             (program.place(member.source), program.symbol(member.source));
         let module = &self.modules[&file];
-        let Some(Global { header, body }) = module.globals.get(position) else {
+        let Some(definition @ Global { header, .. }) = module.globals.get(position) else {
             let lines = module.assembly.iter().filter(|_| symbol.kind == Kind::Assembly);
             return self.assembly.extend(lines.flat_map(|line| [line, "\n"]));
         };
@@ -158,7 +159,8 @@ impl<'w, 'a> Writer<'w, 'a> {
             copied = end.max(copied);
         }
         if is_function {
-            let code = copy(body, true, labels);
+            let body = cases::reachable(program, unit, self.modules, at, definition);
+            let code = copy(&body, true, labels);
             self.body += &if unit.has_records { with_linked_lds_size(code) } else { code };
             self.body += "}\n";
         }

@@ -16,10 +16,9 @@ const CLANG: [&str; 4] = ["clang", "clang++", "amdclang", "amdclang++"];
 pub(super) fn find_clang(named: Option<&Path>, wanted: Option<u32>) -> Result<PathBuf> {
     // Another version than the bitcode's would give other kernels than the user's LTO does.
     let best_on_path = || {
-        let tools = on_path(&CLANG);
-        let same =
-            tools.iter().find(|tool| tool.has_lld && wanted.is_some() && tool.release == wanted);
-        same.map(|tool| tool.path.clone()).or_else(|| newest(&tools, &|| false))
+        let is_same = |tool: &Tool| tool.has_lld && tool.release == wanted;
+        let same = wanted.and_then(|_| on_path(&CLANG).find(is_same));
+        same.map(|tool| tool.path).or_else(|| newest(&Vec::from_iter(on_path(&CLANG)), &|| false))
     };
     match named {
         Some(name) => find_program(name),
@@ -77,7 +76,7 @@ impl Tool {
 }
 
 /// Each program with one of these names, or such a name and a release, in the order of `PATH`.
-pub fn on_path(stems: &[&str]) -> Vec<Tool> {
+pub fn on_path(stems: &[&str]) -> impl Iterator<Item = Tool> {
     let tool = |path: PathBuf| {
         let named = release_in_name(&path, stems)?;
         let path = std::path::absolute(which::which(path).ok()?).ok()?;
@@ -91,13 +90,14 @@ pub fn on_path(stems: &[&str]) -> Vec<Tool> {
             is_numbered: named > 0,
         })
     };
-    let in_folder = |folder| {
+    let in_folder = move |folder| {
         let files = fs::read_dir(folder).into_iter().flatten().flatten();
         let mut tools: Vec<_> = files.filter_map(|file| tool(file.path())).collect();
         tools.order_by(|tool| tool.path.clone());
         tools
     };
-    env::split_paths(&env::var_os("PATH").unwrap_or_default()).flat_map(in_folder).collect()
+    let folders = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    folders.into_iter().flat_map(in_folder)
 }
 
 /// The newest. Among equals the first wins, unless only a later one has its linker.

@@ -46,8 +46,10 @@ impl<'s> Llvm<'s> {
         time_limit: Duration,
         observer: &'s dyn Observer,
     ) -> Option<Self> {
-        let candidates = named
-            .map_or_else(|| tools::on_path(&["clang", "llvm-mc"]), |path| vec![Tool::at(path)]);
+        let candidates = named.map_or_else(
+            || tools::on_path(&["clang", "llvm-mc"]).collect(),
+            |path| vec![Tool::at(path)],
+        );
         let llvm = Self { candidates, chosen: OnceCell::new(), include_dirs, time_limit, observer };
         (!llvm.candidates.is_empty()).then_some(llvm)
     }
