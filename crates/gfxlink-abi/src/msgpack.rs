@@ -92,6 +92,12 @@ impl<'a> Cursor<'a> {
             rest.split_off(..at)
         })
     }
+
+    /// As [`skip`](Self::skip) but quicker, if what follows equals a value that `skip` has returned.
+    pub fn skip_same(&mut self, value: &[u8]) -> Option<&'a [u8]> {
+        let is_same = !value.is_empty() && self.rest.starts_with(value);
+        is_same.then(|| self.rest.split_off(..value.len()))?
+    }
 }
 
 /// The size of the first value without its children, and their number.

@@ -1,5 +1,7 @@
 //! Names and numbers as people read them.
 
+use std::collections::HashMap;
+
 use gfxlink_inspect::words::LONG_NAME;
 pub(crate) use gfxlink_inspect::words::{count, short_name};
 
@@ -11,9 +13,13 @@ pub(crate) fn labels<'a>(mangled: impl Iterator<Item = &'a str>) -> Vec<String> 
     let width = crate::table::width().saturating_sub(REST).max(LONG_NAME);
     let mangled: Vec<_> = mangled.collect();
     let labels = gfxlink_inspect::label::labels(&mangled, width).into_iter().zip(mangled);
-    labels
-        .map(|(label, name)| Some(short_name(name)).filter(|it| it.len() <= width).unwrap_or(label))
-        .collect()
+    // A library has each kernel once for each target, and demangling is slow.
+    let mut known = HashMap::new();
+    let choose = |(label, name)| {
+        let short = || Some(short_name(name)).filter(|it| it.len() <= width).unwrap_or(label);
+        known.entry(name).or_insert_with(short).clone()
+    };
+    labels.map(choose).collect()
 }
 
 /// A value that a file may not tell.

@@ -100,17 +100,22 @@ fn text(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
+/// `item` also gets the one before.
 fn list<'a, T>(
     cursor: &mut Cursor<'a>,
-    item: impl Fn(&mut Cursor<'a>) -> Result<T, Unexpected>,
+    item: impl Fn(&mut Cursor<'a>, Option<&T>) -> Result<T, Unexpected>,
 ) -> Result<Vec<T>, Unexpected> {
     let count = cursor.array()? as usize;
     // A damaged count must not reserve much.
     let mut items = Vec::with_capacity(count.min(4096));
     for _ in 0..count {
-        items.push(item(cursor)?);
+        items.push(item(cursor, items.last())?);
     }
     Ok(items)
+}
+
+fn number(cursor: &mut Cursor, _: Option<&u32>) -> Result<u32, Unexpected> {
+    cursor.u32()
 }
 
 fn read(data: &[u8]) -> Result<StatedNote<'_>, Unexpected> {
@@ -119,7 +124,7 @@ fn read(data: &[u8]) -> Result<StatedNote<'_>, Unexpected> {
     for _ in 0..cursor.map()? {
         match cursor.string()? {
             b"amdhsa.kernels" => note.kernels = list(cursor, kernel)?,
-            b"amdhsa.version" => note.version = list(cursor, Cursor::u32)?,
+            b"amdhsa.version" => note.version = list(cursor, number)?,
             b"amdhsa.target" => note.target = Some(text(cursor.string()?)),
             key => {
                 note.has_printf |= key == b"amdhsa.printf";
@@ -130,7 +135,7 @@ fn read(data: &[u8]) -> Result<StatedNote<'_>, Unexpected> {
     Ok(note)
 }
 
-fn kernel<'a>(cursor: &mut Cursor<'a>) -> Result<Stated<'a>, Unexpected> {
+fn kernel<'a>(cursor: &mut Cursor<'a>, last: Option<&Stated>) -> Result<Stated<'a>, Unexpected> {
     let mut kernel = Stated { counts_spills: true, ..Stated::default() };
     for _ in 0..cursor.map()? {
         match cursor.string()? {
@@ -151,9 +156,16 @@ fn kernel<'a>(cursor: &mut Cursor<'a>) -> Result<Stated<'a>, Unexpected> {
             b".wavefront_size" => kernel.wave_size = Some(cursor.u32()?),
             b".max_flat_workgroup_size" => kernel.max_workgroup = Some(cursor.u32()?),
             b".reqd_workgroup_size" => {
-                kernel.required_workgroup = workgroup_size(&list(cursor, Cursor::u32)?);
+                kernel.required_workgroup = workgroup_size(&list(cursor, number)?);
             }
             b".args" => {
+                // A template's instances mostly have the same arguments.
+                let same =
+                    |last: &Stated| Some((cursor.skip_same(last.arguments)?, last.dynamic_lds));
+                if let Some(same) = last.and_then(same) {
+                    (kernel.arguments, kernel.dynamic_lds) = same;
+                    continue;
+                }
                 let arguments = cursor.skip()?;
                 kernel.arguments = arguments;
                 kernel.dynamic_lds = DYNAMIC.find(arguments).is_some()

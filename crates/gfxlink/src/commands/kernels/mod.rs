@@ -66,6 +66,8 @@ pub(crate) fn run(args: Args) -> Outcome {
     let launch = args.launch.launch();
     let (sources, filter) = (sources(&args.files), args.filter.filter());
     let scan = Watcher::watch(|watcher| kernels::list(&sources, &filter, launch, watcher));
+    // The end of the process frees it faster.
+    let scan = std::mem::ManuallyDrop::new(scan);
     conclude(&scan.messages, false, || print(&scan, launch, &args))
 }
 
