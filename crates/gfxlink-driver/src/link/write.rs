@@ -33,9 +33,8 @@ pub(super) fn write(
     if let Some(path) = &request.dependency_file {
         reports.push(Output::holding(path, &dependencies(request, files), read)?);
     }
-    files.check_unchanged()?;
     // Replacing an old output takes a thread some time as well.
-    files.release_during(|| commit(output, reports))?;
+    files.release_during(|| files.check_unchanged().and_then(|()| commit(output, reports)))?;
     Ok(bytes)
 }
 

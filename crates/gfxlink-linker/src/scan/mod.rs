@@ -169,6 +169,7 @@ impl<'s, 'a> Scanner<'s, 'a> {
                 let spot = Spot { section: index, offset: relocation.offset };
                 match section.role {
                     _ if relocation.kind == Type::None => {}
+                    Role::Code if self.is_high_half(relocation) => {}
                     Role::Code => {
                         function = self.functions.containing_near(spot, function);
                         self.in_code(self.functions.owner(function), spot, relocation);

@@ -56,11 +56,17 @@ impl Scanner<'_, '_> {
         let Referent::Function(node) = self.referents[relocation.symbol as usize] else {
             return false;
         };
+        relocation.kind == Type::Rel32Lo
+            && relocation.addend == self.pc_distances[0]
+            && self.is_named(relocation.symbol)
+            && self.lists_call(function, node)
+    }
+
+    /// The high half of the distance to a function, which says nothing that the low half does not.
+    #[inline]
+    pub(super) fn is_high_half(&self, relocation: Relocation) -> bool {
         relocation.kind == Type::Rel32Hi
-            || relocation.kind == Type::Rel32Lo
-                && relocation.addend == self.pc_distances[0]
-                && self.is_named(relocation.symbol)
-                && self.lists_call(function, node)
+            && matches!(self.referents[relocation.symbol as usize], Referent::Function(_))
     }
 
     #[inline]

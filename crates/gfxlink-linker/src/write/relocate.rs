@@ -1,6 +1,6 @@
 //! An input section's bytes in the output: copied, with its relocations applied.
 
-use gfxlink_abi::relocation::{Base, Part};
+use gfxlink_abi::relocation::{Base, Part, Type};
 
 use super::Image;
 use super::values::{UNUSUAL, Value, value};
@@ -46,9 +46,19 @@ impl Image<'_, '_> {
         let globals = self.analysis.program.symbols.globals_of(file);
         let fetched = if globals.len() <= section.relocations.len() { globals } else { &[] };
         let fetched: Vec<_> = fetched.iter().map(|&id| self.values.globals[id]).collect();
+        let (first_global, is_code) = (object.symbols.first_global, section.role == Role::Code);
         for relocation in object.relocations(index) {
             let relocation = relocation?;
             let Relocation { offset, kind, symbol, addend } = relocation;
+            let fetched = fetched.get(symbol.wrapping_sub(first_global) as usize);
+            let fetched = fetched.filter(|&&it| it != UNUSUAL).map(|&it| u64::from(it));
+            // A shortcut for most relocations: the two halves of a call.
+            if let (Type::Rel32Lo | Type::Rel32Hi, Some(target), true) = (kind, fetched, is_code) {
+                let distance = target.wrapping_add_signed(addend).wrapping_sub(address + offset);
+                let half = distance >> (32 * u32::from(kind == Type::Rel32Hi));
+                put(&mut bytes[offset as usize..], (half as u32).to_le_bytes());
+                continue;
+            }
             let spot = Spot { section: index, offset };
             let Some(offset) =
                 trimmed.map_or(Some(offset), |t| t.moved(offset, kind.part().size()))
@@ -61,10 +71,7 @@ impl Image<'_, '_> {
                     value(&self.layout, Resolved::In(file, own))
                 }
                 _ if is_unloaded && let Some(value) = self.string_value(file, relocation) => value,
-                _ => match fetched.get(symbol.wrapping_sub(object.symbols.first_global) as usize) {
-                    None | Some(&UNUSUAL) => self.value(file, symbol),
-                    Some(&number) => Value::Number(number.into()),
-                },
+                _ => fetched.map_or_else(|| self.value(file, symbol), Value::Number),
             };
             let field = &mut bytes[offset as usize..];
             let target = match (kind.base(), target) {
