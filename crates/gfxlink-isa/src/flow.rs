@@ -15,13 +15,14 @@ use crate::decode::{Banks, Instruction, Operand};
 use crate::function::{Frame, Mention, Obstacle, Start, USUAL_LINK};
 use crate::layout::Role;
 use crate::registers::{File, Registers};
-use crate::skim::Limits;
+use crate::skim::{Limits, Stops};
 use crate::values::{Addresses, Place, State, Value};
 use crate::walk::Walk;
 
-const STACK_POINTER: Place = Place::Scalar(32);
+const STACK_SGPR: u16 = 32;
+const STACK_POINTER: Place = Place::scalar(STACK_SGPR);
 /// The last word of `s[0:3]`, which no prologue changes.
-const SCRATCH_BUFFER: Place = Place::Scalar(3);
+const SCRATCH_BUFFER: Place = Place::scalar(3);
 const VCC: Registers = Registers { file: File::Scalar, first: 106, count: 2 };
 
 struct Flow<'f, 'w> {
@@ -46,7 +47,7 @@ pub(crate) fn follow(walk: &mut Walk, roots: &[u32]) {
             start.set(SCRATCH_BUFFER, Value::ScratchBuffer)
         }
         Start::Function(Some(link)) => {
-            (link..link + 2).for_each(|half| start.set(Place::Scalar(half), Value::Link));
+            (link..link + 2).for_each(|half| start.set(Place::scalar(half), Value::Link));
             if link == USUAL_LINK {
                 start.set(STACK_POINTER, Value::Stack(0));
                 start.set(SCRATCH_BUFFER, Value::ScratchBuffer);
@@ -94,13 +95,14 @@ impl Flow<'_, '_> {
             if !self.execute(&step, &mut state) || !self.walk.contains(address) {
                 return;
             }
-            // Writing a vector register or VCC matters only where something is known of it.
+            // Writing a register matters only where something is known of it.
             let vgprs = state.lowest_vgpr().map_or(Limits::ANY, u32::from);
             let is_vcc_free =
-                [106, 107].into_iter().all(|half| state.get(Place::Scalar(half)) == Value::Unknown);
+                [106, 107].into_iter().all(|half| state.get(Place::scalar(half)) == Value::Unknown);
             address = self.walk.skim_values(
                 address,
                 Limits::new([vgprs, Limits::ANY, Limits::ANY], is_vcc_free, true),
+                Stops::values(state.sgprs().chain([STACK_SGPR])),
             );
             if self.walk.is_join(address) {
                 return self.reach(address, &state);
@@ -153,8 +155,9 @@ impl Flow<'_, '_> {
                 state.forget(registers);
                 if registers.file == File::Scalar {
                     let halves = (registers.first..).take(registers.count.into()).zip(result);
-                    halves.for_each(|(number, value)| state.set(Place::Scalar(number), value));
-                    if (registers.first..registers.first + registers.count).contains(&32) {
+                    let halves = halves.filter(|&(_, value)| value != Value::Unknown);
+                    halves.for_each(|(number, value)| state.set(Place::scalar(number), value));
+                    if (registers.first..registers.first + registers.count).contains(&STACK_SGPR) {
                         self.note_stack_pointer(step.address, state);
                     }
                 }
@@ -168,7 +171,7 @@ impl Flow<'_, '_> {
         let source = |position| step.source(state, position);
         let immediate = || Value::Constant(step.instruction.immediate() as u32);
         let low = match step.instruction.action() {
-            Action::GetPc => return [self.addresses.value(vec![step.next()]), Value::High],
+            Action::GetPc => return [Value::Low(step.next()), Value::High],
             Action::Move => return source(0),
             Action::Select => {
                 let (left, right) = (source(0), source(1));
@@ -177,7 +180,7 @@ impl Flow<'_, '_> {
             }
             Action::AddWide => {
                 let sum = self.addresses.add(source(0)[0], source(1)[0]);
-                return if matches!(sum, Value::Low(_)) {
+                return if self.addresses.get(&sum).is_some() {
                     [sum, Value::High]
                 } else {
                     [Value::Unknown; 2]
@@ -212,13 +215,13 @@ impl Flow<'_, '_> {
 
     /// What a load from the GOT gives.
     fn load(&mut self, step: &Step, state: &State) -> Option<[Value; 2]> {
-        let [Value::Low(set), Value::High] = step.value(state, Role::Base) else { return None };
+        let [low, Value::High] = step.value(state, Role::Base) else { return None };
         if step.operand(Role::Input).is_some_and(|offset| offset != Operand::Null) {
             return None;
         }
         let slots = self
             .addresses
-            .get(set)
+            .get(&low)?
             .iter()
             .map(|it| it.wrapping_add_signed(step.instruction.offset()));
         let targets = slots.map(|slot| self.walk.image.pointer(slot)).collect::<Option<_>>()?;
@@ -231,8 +234,10 @@ impl Flow<'_, '_> {
             (Action::JumpBy, [Value::Constant(distance), _]) => {
                 vec![step.next().wrapping_add(distance)]
             }
-            (Action::Jump | Action::Call, [Value::Low(set), Value::High]) => {
-                self.addresses.get(set).to_vec()
+            (Action::Jump | Action::Call, [low, Value::High])
+                if let Some(set) = self.addresses.get(&low) =>
+            {
+                set.to_vec()
             }
             _ => {
                 self.walk.give_up(step.address, Obstacle::Pointer);
@@ -314,7 +319,7 @@ impl Flow<'_, '_> {
         let is_stack = !is_buffer
             || !has_flat_scratch
                 && registers(Role::Input).is_some_and(|it| {
-                    state.get(Place::Scalar(it.first + 3)) == Value::ScratchBuffer
+                    state.get(Place::scalar(it.first + 3)) == Value::ScratchBuffer
                 });
         let data = registers(if is_buffer { Role::Data } else { Role::Input });
         let Some(data) = data.filter(|_| is_stack && step.operand(Role::Address).is_none()) else {
@@ -417,7 +422,7 @@ impl Step {
             Some(
                 Operand::Registers(Registers { file: File::Scalar, first, .. })
                 | Operand::Vcc(Registers { first, .. }),
-            ) => [first, first + 1].map(|number| state.get(Place::Scalar(number))),
+            ) => [first, first + 1].map(|number| state.get(Place::scalar(number))),
             _ => [Value::Unknown; 2],
         }
     }
@@ -429,6 +434,6 @@ impl Step {
     /// The lane that the second source picks of the VGPR with this role.
     fn lane(&self, role: Role) -> Option<Place> {
         let Operand::Constant(lane) = self.operand(Role::Source(1))? else { return None };
-        Some(Place::Lane(registers_of(self.operand(role)?)?.first, lane as u8))
+        Some(Place::lane(registers_of(self.operand(role)?)?.first, lane as u8))
     }
 }

@@ -20,6 +20,8 @@ const VCC: u32 = 36;
 const FLAT_SCRATCH: u32 = 38;
 const UNUSUAL: u32 = 40;
 const LITERAL: u32 = 42;
+/// From here on, a bit for each group of SGPRs that is written. A limit has them all, so none borrows.
+const WRITTEN: u32 = 44;
 const LITERAL_GUARD: u64 = 2 << LITERAL;
 const GUARDS: u64 = 1 << (VGPRS + 11)
     | 1 << (AGPRS + 11)
@@ -49,19 +51,33 @@ impl Limits {
     pub(crate) fn new(counts: [u32; 3], vcc: bool, flat_scratch: bool) -> Self {
         let [vgprs, agprs, sgprs] = counts.map(|count| u64::from(count.min(Self::ANY)));
         let flags = u64::from(vcc) << VCC | u64::from(flat_scratch) << FLAT_SCRATCH;
-        Self(GUARDS | LITERAL_GUARD | vgprs << VGPRS | agprs << AGPRS | sgprs << SGPRS | flags)
+        let counts = vgprs << VGPRS | agprs << AGPRS | sgprs << SGPRS;
+        Self(u64::MAX << WRITTEN | GUARDS | LITERAL_GUARD | counts | flags)
     }
 }
 
 /// The kinds of instruction that are never passed over.
 #[derive(Clone, Copy)]
-pub(crate) struct Stops(u8);
+pub(crate) struct Stops {
+    kinds: u8,
+    /// The groups of SGPRs that must not be written.
+    kept: u64,
+}
+
+/// The bit for an SGPR's group. Those of low numbers, which code uses most, are smaller.
+fn group(sgpr: u32) -> u64 {
+    1 << (WRITTEN + if sgpr < 64 { sgpr / 4 } else { (12 + sgpr / 16).min(19) })
+}
 
 impl Stops {
     /// Those that [`Action::steers_the_walk`].
-    pub(crate) const CONTROL: Self = Self(1);
-    /// Those too, and all that can change what an SGPR other than VCC holds.
-    pub(crate) const VALUES: Self = Self(3);
+    pub(crate) const CONTROL: Self = Self { kinds: 1, kept: 0 };
+
+    /// Those with any action, and all that can write one of these SGPRs.
+    #[inline]
+    pub(crate) fn values(sgprs: impl Iterator<Item = u16>) -> Self {
+        Self { kinds: 3, kept: sgprs.fold(0, |kept, sgpr| kept | group(sgpr.into())) }
+    }
 }
 
 /// Where a field is in its eight bytes, and where the table of its codes starts.
@@ -151,14 +167,14 @@ impl Skimmer {
                 guards &= rest(probe, if *is_high { high } else { low });
             }
         }
-        if plan.stops & stops.0 != 0 {
+        if plan.stops & stops.kinds != 0 {
             return None;
         }
         guards &= limits.0 - plan.implied;
         plan.probes.iter().for_each(|probe| guards &= rest(probe, low));
-        match guards & (GUARDS | LITERAL_GUARD) {
-            all if all == GUARDS | LITERAL_GUARD => Some(start.size.into()),
-            GUARDS => {
+        match !guards & (GUARDS | LITERAL_GUARD | stops.kept) {
+            0 => Some(start.size.into()),
+            LITERAL_GUARD => {
                 // As a branch, this lets the processor start on the next instruction early.
                 std::hint::cold_path();
                 Some(usize::from(start.size) + 4)
@@ -198,6 +214,7 @@ struct Meaning {
     is_paired: bool,
     has_nine_bits: bool,
     takes_literal: bool,
+    is_written: bool,
 }
 
 struct Builder {
@@ -274,7 +291,6 @@ impl Builder {
         uses: impl Iterator<Item = (&'u Use, (Kind, u8))>,
     ) -> Plan {
         let mut plan = Plan { implied: u64::from(opcode.uses_vcc) << VCC, ..Plan::default() };
-        let mut sets_value = opcode.action != Action::Other;
         // The first source's code can make an instruction longer, even if the opcode has no use for it.
         let mut sees_extension = !encoding.has_extensions;
         let mut free = plan.probes.iter_mut();
@@ -287,8 +303,17 @@ impl Builder {
             let takes_literal = encoding.has_literals
                 && matches!(field.role, Role::Source(_))
                 && (has_nine_bits || meanings[0].0 == Kind::Scalar);
-            let table =
-                self.table(Meaning { kind, count, step, is_paired, has_nine_bits, takes_literal });
+            let is_written =
+                matches!(field.role, Role::Result | Role::Data) && kind == Kind::Scalar;
+            let table = self.table(Meaning {
+                kind,
+                count,
+                step,
+                is_paired,
+                has_nine_bits,
+                takes_literal,
+                is_written,
+            });
             let (probe, is_high) = (
                 Probe { shift: field.bits.at % 64, mask: field.bits.mask() as u16, table },
                 field.bits.at >= 64,
@@ -297,10 +322,10 @@ impl Builder {
                 Some(slot) => *slot = probe,
                 None => plan.more.get_or_insert_default().probes.push((probe, is_high)),
             }
-            sets_value |= matches!(field.role, Role::Result | Role::Data) && kind == Kind::Scalar;
             sees_extension |= field.role == Role::Source(0) && has_nine_bits;
         }
-        plan.stops = if sees_extension { u8::from(sets_value) << 1 } else { u8::MAX };
+        plan.stops =
+            if sees_extension { u8::from(opcode.action != Action::Other) << 1 } else { u8::MAX };
         plan
     }
 
@@ -335,7 +360,10 @@ impl Meaning {
                 code::DPP8 | code::DPP8_INACTIVE | code::SDWA | code::DPP16 | code::WIDE_LITERAL,
             ) => 1 << UNUSUAL,
             _ if self.kind == Kind::Unused => 0,
-            _ if number < family.sgprs() => end(number) << SGPRS,
+            _ if number < family.sgprs() => {
+                let written = (number..number + u32::from(self.count)).filter(|_| self.is_written);
+                written.fold(end(number) << SGPRS, |needs, sgpr| needs | group(sgpr))
+            }
             _ if number & !1 == code::FLAT_SCRATCH => 1 << FLAT_SCRATCH,
             _ if number & !1 == code::VCC => 1 << VCC,
             _ => 0,
@@ -364,10 +392,11 @@ mod tests {
                 // Half of all words are one encoding's.
                 window[3] |= (round % 4 > 0) as u8 * 0x80;
                 let counts = [300, 300, 130].map(|most| random.within(most / 2..most));
+                let kept = random.within(0..106) as u16;
                 let (vcc, flat, stops) = (
                     random.percent(50),
                     random.percent(50),
-                    [Stops::CONTROL, Stops::VALUES][round % 2],
+                    [Stops::CONTROL, Stops::values([kept].into_iter())][round % 2],
                 );
                 let Some(size) = decoder.skimmer.pass(
                     window.first_chunk().unwrap(),
@@ -388,7 +417,9 @@ mod tests {
                     let is_allowed = match operand {
                         Operand::Registers(it) => {
                             it.end() <= counts[it.file as usize]
-                                && (it.file != File::Scalar || may_be_scalar)
+                                && (it.file != File::Scalar
+                                    || may_be_scalar
+                                    || !(it.first..it.first + it.count).contains(&kept))
                         }
                         Operand::Vcc(_) | Operand::ImpliedVcc => vcc,
                         Operand::FlatScratch => flat,

@@ -14,8 +14,10 @@ const MAX_KNOWN: usize = 512;
 pub(crate) enum Value {
     Unknown,
     Constant(u32),
-    /// The low half of one of a set of addresses in the image, by its index in [`Addresses`].
+    /// The low half of an address in the image.
     Low(u32),
+    /// The same for one of several, by their set's index in [`Addresses`].
+    LowOfSet(u32),
     /// The high half of any address in the image.
     High,
     /// Either half of the return address.
@@ -39,27 +41,37 @@ impl Addresses {
     pub(crate) fn value(&mut self, mut set: Vec<u32>) -> Value {
         set.sort_unstable();
         set.dedup();
-        if set.len() > MAX_TARGETS {
+        if let [only] = set[..] {
+            return Value::Low(only);
+        } else if set.len() > MAX_TARGETS {
             return Value::Unknown;
         }
-        Value::Low(*self.indices.entry(set).or_insert_with_key(|set| {
+        Value::LowOfSet(*self.indices.entry(set).or_insert_with_key(|set| {
             self.sets.push(set.clone());
             self.sets.len() as u32 - 1
         }))
     }
 
-    pub(crate) fn get(&self, index: u32) -> &[u32] {
-        &self.sets[index as usize]
+    /// The addresses that a value may be the low half of.
+    pub(crate) fn get<'s>(&'s self, value: &'s Value) -> Option<&'s [u32]> {
+        match value {
+            Value::Low(address) => Some(std::slice::from_ref(address)),
+            Value::LowOfSet(index) => Some(&self.sets[*index as usize]),
+            _ => None,
+        }
     }
 
     pub(crate) fn add(&mut self, left: Value, right: Value) -> Value {
         match (left, right) {
             (Value::Constant(a), Value::Constant(b)) => Value::Constant(a.wrapping_add(b)),
             (Value::Stack(a), Value::Constant(b)) => Value::Stack(a.wrapping_add(b)),
-            (Value::Low(set), Value::Constant(b)) => {
-                self.value(self.get(set).iter().map(|a| a.wrapping_add(b)).collect())
+            (Value::Low(a), Value::Constant(b)) => Value::Low(a.wrapping_add(b)),
+            (Value::LowOfSet(set), Value::Constant(b)) => {
+                self.value(self.sets[set as usize].iter().map(|a| a.wrapping_add(b)).collect())
             }
-            (Value::Constant(_), Value::Stack(_) | Value::Low(_)) => self.add(right, left),
+            (Value::Constant(_), Value::Stack(_) | Value::Low(_) | Value::LowOfSet(_)) => {
+                self.add(right, left)
+            }
             _ => Value::Unknown,
         }
     }
@@ -69,8 +81,8 @@ impl Addresses {
         match (left, right) {
             _ if left == right => left,
             (Value::Link, Value::Restored) | (Value::Restored, Value::Link) => Value::Restored,
-            (Value::Low(a), Value::Low(b)) => {
-                let both = [self.get(a), self.get(b)].concat();
+            _ if let (Some(a), Some(b)) = (self.get(&left), self.get(&right)) => {
+                let both = [a, b].concat();
                 // A pointer that steps through data would take a round of its loop for each step.
                 let are_targets =
                     both.iter().all(|&it| image.is_code(it) || image.is_undefined(it));
@@ -81,11 +93,24 @@ impl Addresses {
     }
 }
 
-/// An SGPR, or one lane of a VGPR, to which compilers spill them.
+/// An SGPR, or one lane of a VGPR, to which compilers spill them. SGPRs come first in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Place {
-    Scalar(u16),
-    Lane(u16, u8),
+pub(crate) struct Place(u32);
+
+impl Place {
+    const FIRST_LANE: u32 = 1 << 16;
+
+    pub(crate) const fn scalar(number: u16) -> Self {
+        Self(number as u32)
+    }
+
+    pub(crate) fn lane(vgpr: u16, lane: u8) -> Self {
+        Self(Self::FIRST_LANE + (u32::from(vgpr) << 8 | u32::from(lane)))
+    }
+
+    fn vgpr(self) -> Option<u16> {
+        Some((self.0.checked_sub(Self::FIRST_LANE)? >> 8) as u16)
+    }
 }
 
 /// The places whose values are known, in order.
@@ -93,11 +118,16 @@ pub(crate) enum Place {
 pub(crate) struct State(Vec<(Place, Value)>);
 
 impl State {
+    #[inline]
     fn find(&self, place: Place) -> Result<usize, usize> {
         self.0.binary_search_by_key(&place, |&(place, _)| place)
     }
 
+    #[inline]
     pub(crate) fn get(&self, place: Place) -> Value {
+        if self.0.last().is_none_or(|&(last, _)| last < place) {
+            return Value::Unknown;
+        }
         self.find(place).map_or(Value::Unknown, |at| self.0[at].1)
     }
 
@@ -106,28 +136,37 @@ impl State {
             (Ok(at), Value::Unknown) => drop(self.0.remove(at)),
             (Ok(at), _) => self.0[at].1 = value,
             (Err(_), Value::Unknown) => {}
-            (Err(_), _) if matches!(place, Place::Lane(..)) && self.0.len() >= MAX_KNOWN => {}
+            (Err(_), _) if place.vgpr().is_some() && self.0.len() >= MAX_KNOWN => {}
             (Err(at), _) => self.0.insert(at, (place, value)),
         }
     }
 
+    /// The SGPRs that are known.
+    pub(crate) fn sgprs(&self) -> impl Iterator<Item = u16> {
+        self.0.iter().map_while(|(place, _)| u16::try_from(place.0).ok())
+    }
+
     /// The lowest VGPR of which a lane is known.
+    #[inline]
     pub(crate) fn lowest_vgpr(&self) -> Option<u16> {
-        let (Ok(at) | Err(at)) = self.find(Place::Lane(0, 0));
-        if let Place::Lane(vgpr, _) = self.0.get(at)?.0 { Some(vgpr) } else { None }
+        self.0.last()?.0.vgpr()?;
+        let (Ok(at) | Err(at)) = self.find(Place::lane(0, 0));
+        self.0[at].0.vgpr()
     }
 
     pub(crate) fn forget(&mut self, registers: Registers) {
         let (first, end) = (registers.first, registers.first + registers.count);
         let (first, end) = match registers.file {
-            File::Scalar => (Place::Scalar(first), Place::Scalar(end)),
-            File::Vector => (Place::Lane(first, 0), Place::Lane(end, 0)),
+            File::Scalar => (Place::scalar(first), Place::scalar(end)),
+            File::Vector => (Place::lane(first, 0), Place::lane(end, 0)),
             File::Accumulator => return,
         };
         if self.0.last().is_some_and(|&(last, _)| last >= first) {
             let (Ok(start) | Err(start)) = self.find(first);
             let count = self.0[start..].iter().take_while(|&&(place, _)| place < end).count();
-            self.0.drain(start..start + count);
+            if count > 0 {
+                self.0.drain(start..start + count);
+            }
         }
     }
 

@@ -136,12 +136,8 @@ impl Walk<'_> {
     }
 
     /// Passes over instructions for which values need not be followed, up to the next join.
-    pub(crate) fn skim_values(&mut self, address: u32, limits: Limits) -> u32 {
-        if self.banks.is_empty() {
-            self.skim(address, limits, Stops::VALUES, JOIN)
-        } else {
-            address
-        }
+    pub(crate) fn skim_values(&mut self, address: u32, limits: Limits, stops: Stops) -> u32 {
+        if self.banks.is_empty() { self.skim(address, limits, stops, JOIN) } else { address }
     }
 
     /// Passes over instructions within the limits, up to one with the mark `until`, and returns its
