@@ -167,11 +167,11 @@ pub fn is_recognised(start: &[u8]) -> bool {
     Format::of(start).is_some()
 }
 
-/// Whether bytes, read as UTF-8 or after a byte-order mark as UTF-16, have no control character
-/// that text lacks.
+/// Whether bytes are of no known format and, read as UTF-8 or after a byte-order mark as UTF-16,
+/// have no control character that text lacks.
 pub(crate) fn is_text(start: &[u8]) -> bool {
     let is_binary = |c: char| c.is_control() && !c.is_whitespace() && c != '\x1b';
-    !gfxlink_text::source::decode(start).0.contains(is_binary)
+    !is_recognised(start) && !gfxlink_text::source::decode(start).0.contains(is_binary)
 }
 
 /// Calls `visit` on every code object in `bytes`, on all cores. The results are in file order.

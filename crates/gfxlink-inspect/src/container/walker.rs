@@ -6,9 +6,7 @@ use gfxlink_abi::threads::{self, Grain};
 use super::format::Format;
 use super::inflate::{Inflater, Packed};
 use super::part::{self, Content, Expect, Part};
-use super::{
-    ContainerError, Found, Options, Packing, Place, Skipped, View, is_recognised, is_text,
-};
+use super::{ContainerError, Found, Options, Packing, Place, Skipped, View, is_text};
 use super::{archive, bundle, host, kpack, offload, search, zip};
 use crate::ReadError;
 
@@ -138,7 +136,7 @@ impl<'w, T: Send> Walker<'w, T> {
 
     fn packed(&self, packed: &Packed, expect: Expect, level: Level) -> Findings<T> {
         // Most members of a wheel are text, which holds no code object.
-        let is_barren = |start: Vec<u8>| !is_recognised(&start) && is_text(&start);
+        let is_barren = |start: Vec<u8>| is_text(&start);
         if expect == Expect::Anything && packed.start().is_ok_and(is_barren) {
             return Vec::new();
         }

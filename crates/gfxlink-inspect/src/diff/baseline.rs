@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::SCHEMA;
-use crate::container::{is_recognised, is_text};
+use crate::container::is_text;
 use crate::kernel::Kernel;
 
 /// How much of a file is looked at to tell text from a binary.
@@ -50,7 +50,7 @@ pub enum BaselineError {
 
 /// The kernels of a baseline in UTF-8 or, with a byte-order mark, UTF-16. `None` if `bytes` are a binary.
 pub fn read(bytes: &[u8]) -> Option<Result<Vec<Row>, BaselineError>> {
-    if is_recognised(bytes) || !is_text(&bytes[..bytes.len().min(SNIFFED)]) {
+    if !is_text(&bytes[..bytes.len().min(SNIFFED)]) {
         return None;
     }
     let text = gfxlink_text::source::decode(bytes).0;
