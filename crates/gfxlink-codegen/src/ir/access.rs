@@ -3,8 +3,8 @@
 //! The address is followed through the instructions that only make another pointer into the same
 //! variable. Any use that is not known to be a plain load or store counts as an escape.
 //!
-//! A pointer that is loaded from the variable is followed in the same way. That tells whether a table
-//! stays unwritten when its address is in a structure, as C libraries often have it.
+//! What is loaded from the variable is followed too. That tells whether a table stays unwritten when
+//! its address is in a structure, as C libraries often have it.
 
 use std::ops::BitOrAssign;
 
@@ -15,8 +15,12 @@ use super::lexer::{Token, sigils, tokens};
 use super::module::Module;
 use super::references::is_debug_record;
 
-/// Types that alias no pointer, by their names in the metadata for alias analysis.
-const NUMBERS: [&str; 7] = ["bool", "short", "int", "long", "long long", "float", "double"];
+/// What makes one integer of others.
+const ARITHMETIC: [&str; 15] = [
+    "add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr", "zext", "sext", "trunc", "phi",
+    "select", "freeze",
+];
+const EXTREMES: [&str; 4] = ["@llvm.smax.", "@llvm.smin.", "@llvm.umax.", "@llvm.umin."];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Access(u8);
@@ -30,8 +34,10 @@ impl Access {
     pub(crate) const WRITE: Self = Self(4);
     /// Its address is in a variable's first value, as a pointer, and goes wherever that is taken.
     pub(crate) const HELD: Self = Self(8);
-    /// Anything may happen to it, and its address may be compared.
-    pub(crate) const ESCAPE: Self = Self(31);
+    /// It is read, and its address may be compared.
+    pub(crate) const UNWRITTEN: Self = Self(16 | Self::READ.0);
+    /// Anything may happen to it.
+    pub(crate) const ESCAPE: Self = Self(63);
 
     pub(crate) fn is_within(self, allowed: Self) -> bool {
         self.0 & !allowed.0 == 0
@@ -39,7 +45,7 @@ impl Access {
 
     /// What is left if the variables that hold its address are only read through.
     pub(crate) fn read_where_held(self) -> Self {
-        Self(self.0 & !Self::HELD.0 | Self::READ.0)
+        Self(self.0 & !Self::HELD.0 | Self::UNWRITTEN.0)
     }
 }
 
@@ -54,48 +60,51 @@ pub(crate) fn accesses(module: &Module, body: &str, variables: &[&str]) -> Vec<A
     if variables.is_empty() {
         return Vec::new();
     }
-    let mut users = HashMap::<&str, Vec<&str>>::default();
+    let mut users = Users::default();
     for line in body.lines().filter(|line| !is_debug_record(line)) {
         let operands = sigils(line).filter(|span| !line[span.end..].starts_with(" = "));
         operands.for_each(|span| users.entry(&line[span]).or_default().push(line));
     }
     let of_variable = |&variable: &&str| {
-        let (mut access, loaded) = follow(module, &users, vec![variable]);
-        let holds_pointers = || {
+        let Found { mut access, pointers, integers } = follow(module, &users, vec![variable]);
+        if !(pointers.is_empty() && integers.is_empty()) {
             let line = |at: u32| module.globals[at as usize].header.line;
-            module.position(variable).is_some_and(|at| line(at)[1..].contains('@'))
-        };
-        if access == Access::DEEP_READ
-            && !loaded.is_empty()
-            && !(holds_pointers() && follow(module, &users, loaded).0.is_within(Access::READ))
-        {
-            access = Access::READ;
+            let holds_addresses =
+                module.position(variable).is_some_and(|at| line(at)[1..].contains('@'));
+            let is_deep = holds_addresses
+                && follow(module, &users, pointers).access.is_within(Access::UNWRITTEN)
+                && only_count(&users, integers);
+            access |= if is_deep { Access::DEEP_READ } else { Access::READ };
         }
         access
     };
     variables.iter().map(of_variable).collect()
 }
 
-/// What is done through these pointers, and the pointers that are loaded through them.
-fn follow<'a>(
-    module: &Module,
-    users: &HashMap<&str, Vec<&'a str>>,
-    mut pending: Vec<&'a str>,
-) -> (Access, Vec<&'a str>) {
-    let (mut access, mut seen, mut loaded) = (Access::NONE, HashSet::default(), Vec::new());
-    while let Some(pointer) = pending.pop().filter(|_| access != Access::ESCAPE) {
+/// The lines that use each value or global.
+type Users<'a> = HashMap<&'a str, Vec<&'a str>>;
+
+/// What is loaded through some pointers, and what else is done with them.
+#[derive(Default)]
+struct Found<'a> {
+    pointers: Vec<&'a str>,
+    integers: Vec<&'a str>,
+    access: Access,
+}
+
+fn follow<'a>(module: &Module, users: &Users<'a>, mut pending: Vec<&'a str>) -> Found<'a> {
+    let (mut found, mut seen) = (Found::default(), HashSet::default());
+    while let Some(pointer) = pending.pop().filter(|_| found.access != Access::ESCAPE) {
         for line in users.get(pointer).into_iter().flatten() {
             match effect(module, line, pointer) {
-                Effect::Accesses(kind) => access |= kind,
+                Effect::Accesses(kind) => found.access |= kind,
                 Effect::Derives(new) => pending.extend(seen.insert(new).then_some(new)),
-                Effect::LoadsPointer(new) => {
-                    access |= Access::DEEP_READ;
-                    loaded.push(new);
-                }
+                Effect::LoadsPointer(new) => found.pointers.push(new),
+                Effect::LoadsInteger(new) => found.integers.push(new),
             }
         }
     }
-    (access, loaded)
+    found
 }
 
 enum Effect<'a> {
@@ -103,14 +112,12 @@ enum Effect<'a> {
     /// The instruction's result points into the variable too.
     Derives(&'a str),
     LoadsPointer(&'a str),
+    LoadsInteger(&'a str),
 }
 
 fn effect<'a>(module: &Module, line: &'a str, pointer: &str) -> Effect<'a> {
     let all: Vec<_> = tokens(line).collect();
-    let (result, words) = match &all[..] {
-        [result, equals, rest @ ..] if equals.text == "=" => (Some(result.text), rest),
-        words => (None, words),
-    };
+    let (result, words) = split_result(&all);
     let escape = Effect::Accesses(Access::ESCAPE);
     if words.iter().any(|word| matches!(word.text, "volatile" | "ptrtoint" | "ptrtoaddr" | "icmp"))
     {
@@ -128,11 +135,11 @@ fn effect<'a>(module: &Module, line: &'a str, pointer: &str) -> Effect<'a> {
         Effect::Accesses(access)
     };
     match (words.first().map_or("", |word| word.text), result) {
-        ("load", Some(new)) if words.get(1).is_some_and(|it| it.text == "ptr") => {
-            Effect::LoadsPointer(new)
-        }
-        ("load", _) if is_of_a_number(module, words) => Effect::Accesses(Access::DEEP_READ),
-        ("load", _) => Effect::Accesses(Access::READ),
+        ("load", new) => match (words.get(1).map(|word| word.text), new) {
+            (Some("ptr"), Some(new)) => Effect::LoadsPointer(new),
+            (Some("i8" | "i16" | "i32" | "i64"), Some(new)) => Effect::LoadsInteger(new),
+            _ => Effect::Accesses(Access::READ),
+        },
         ("store", _) => by_operand(words, 0, &[Access::ESCAPE, Access::WRITE]),
         ("getelementptr" | "addrspacecast" | "phi" | "select", Some(new)) => Effect::Derives(new),
         ("call" | "tail", _) => match parameters(module, line, words) {
@@ -143,14 +150,34 @@ fn effect<'a>(module: &Module, line: &'a str, pointer: &str) -> Effect<'a> {
     }
 }
 
-/// Whether the compiler itself takes it that this load cannot read a part of a pointer.
-fn is_of_a_number(module: &Module, words: &[Token]) -> bool {
-    let field = |node: &str, at: usize| {
-        module.entity(node)?.strip_prefix("!{")?.strip_suffix('}')?.split(", ").nth(at)
-    };
-    let tag = words.iter().skip_while(|word| word.text != "!tbaa").nth(1);
-    let name = tag.and_then(|tag| field(field(tag.text, 1)?, 0));
-    name.is_some_and(|name| NUMBERS.contains(&name.trim_matches(['!', '"'])))
+/// Whether these integers only count and index. Any other may be part of a pointer, as in a union.
+fn only_count<'a>(users: &Users<'a>, mut pending: Vec<&'a str>) -> bool {
+    let mut seen = HashSet::default();
+    while let Some(number) = pending.pop() {
+        for line in users.get(number).into_iter().flatten() {
+            let all: Vec<_> = tokens(line).collect();
+            let (result, words) = split_result(&all);
+            let is_extreme =
+                || words.iter().any(|word| EXTREMES.iter().any(|it| word.text.starts_with(it)));
+            match (words.first().map_or("", |word| word.text), result) {
+                ("icmp" | "switch", _) => {}
+                ("getelementptr", _) if !line.contains(" null,") => {}
+                (opcode, Some(new)) if ARITHMETIC.contains(&opcode) || is_extreme() => {
+                    pending.extend(seen.insert(new).then_some(new))
+                }
+                _ => return false,
+            }
+        }
+    }
+    true
+}
+
+/// The name of an instruction's result, and its other words.
+fn split_result<'w, 'a>(all: &'w [Token<'a>]) -> (Option<&'a str>, &'w [Token<'a>]) {
+    match all {
+        [result, equals, rest @ ..] if equals.text == "=" => (Some(result.text), rest),
+        words => (None, words),
+    }
 }
 
 /// A direct call's arguments, and what its callee says that it does with each.
@@ -170,7 +197,9 @@ fn parameters<'w, 'a>(
         let has = |attribute| parameter.split(' ').any(|word| word == attribute);
         match () {
             () if !has("captures(none)") && !has("nocapture") => Access::ESCAPE,
-            () if has("readonly") => Access::READ,
+            () if has("readonly") && callee.starts_with("@llvm.") => Access::READ,
+            // Before LLVM 23, clang says this of a `noescape` parameter too, which may be compared.
+            () if has("readonly") => Access::UNWRITTEN,
             () if has("writeonly") && callee.starts_with("@llvm.mem") => Access::WRITE,
             () => Access::ESCAPE,
         }

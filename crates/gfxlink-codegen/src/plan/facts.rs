@@ -280,7 +280,7 @@ impl Facts {
         match () {
             () if self.is_opaque(program, node) => Sharing::Import,
             () if !symbol.data.is_constant && is_only(Access::WRITE) => Sharing::Copy,
-            () if !symbol.data.is_constant && !is_only(Access::READ) => Sharing::Import,
+            () if !symbol.data.is_constant && !is_only(Access::UNWRITTEN) => Sharing::Import,
             // `unnamed_addr` allows merging, but not copying: pointers into one string are compared.
             () if has_owner || !access.is_within(Access::READ) => Sharing::Show,
             () => Sharing::Copy,

@@ -111,40 +111,37 @@ fn a_variable_is_copied_only_if_no_one_could_tell() {
 }
 
 #[test]
-fn a_table_whose_address_is_in_a_structure_is_copied_if_it_is_only_read_through_that() {
+fn a_table_whose_address_is_in_a_structure_is_shown_if_it_is_only_read_through_that() {
     const HOLDER: &str = "internal global { ptr addrspace(1), i32 } { ptr addrspace(1) @v, i32 2 }";
     const AS_NUMBER: &str = "internal global i64 ptrtoint (ptr addrspace(1) @v to i64)";
-    let metadata = r#"!0 = !{!1, !1, i64 0}
-!1 = !{!"long", !3, i64 0}
-!2 = !{!3, !3, i64 0}
-!3 = !{!"omnipotent char", !4, i64 0}
-!4 = !{!"Simple C++ TBAA"}"#;
     let through = |statement| format!("%q = load ptr addrspace(1), ptr @h\n  {statement}");
+    let number = |statement| format!("%m = load i64, ptr @h\n  %n = add i64 %m, 1\n  {statement}");
     for (holder, second, role) in [
-        (HOLDER, &*through("%y = load i32, ptr addrspace(1) %q"), "copy"),
-        (HOLDER, "%y = load i64, ptr @h, !tbaa !0", "copy"),
+        (HOLDER, &*through("%y = load i32, ptr addrspace(1) %q"), "shown"),
         (HOLDER, &through("store i32 1, ptr addrspace(1) %q"), "import"),
         (HOLDER, &through("store ptr addrspace(1) %q, ptr %p"), "import"),
-        (HOLDER, &through("%y = icmp eq ptr addrspace(1) %q, null"), "import"),
-        // These may copy the pointer.
-        (HOLDER, "%y = load i64, ptr @h, !tbaa !2", "import"),
-        (HOLDER, "%y = load i64, ptr @h", "import"),
+        (HOLDER, &number("%y = getelementptr i8, ptr %p, i64 %n"), "shown"),
+        // These may make a pointer of what is loaded.
+        (HOLDER, &number("%y = inttoptr i64 %n to ptr"), "import"),
+        (HOLDER, &number("%y = getelementptr i8, ptr null, i64 %n"), "import"),
+        (HOLDER, &number("store i64 %n, ptr %p"), "import"),
+        (HOLDER, "%y = load double, ptr @h", "import"),
         (HOLDER, "store ptr @h, ptr %p", "import"),
-        (AS_NUMBER, "%y = load i64, ptr @h, !tbaa !0", "import"),
+        (AS_NUMBER, &number(""), "import"),
         (&HOLDER.replace("internal", "protected"), "", "import"),
         (&format!("{HOLDER}\n@outer = protected global ptr @h"), "", "import"),
     ] {
-        let rest = format!("@v = internal addrspace(1) global i32 0\n@h = {holder}\n{metadata}");
+        let rest = format!("@v = internal addrspace(1) global i32 0\n@h = {holder}");
         let units = plan(&[&two_kernels(LOAD, second, &rest)], APART);
         assert_eq!(units[0], format!("Closed a {role}:v"), "{holder}: {second}");
     }
 }
 
 #[test]
-fn a_variable_that_is_passed_by_address_is_copied_if_the_callee_says_that_it_only_reads() {
+fn a_variable_that_is_passed_by_address_is_shown_if_the_callee_says_that_it_only_reads() {
     for (parameters, role) in [
-        ("{ i8, i8 } %s, ptr addrspace(1) readonly captures(none) %q", "copy"),
-        ("{ i8, i8 } %s, ptr addrspace(1) nocapture readonly %q", "copy"),
+        ("{ i8, i8 } %s, ptr addrspace(1) readonly captures(none) %q", "shown"),
+        ("{ i8, i8 } %s, ptr addrspace(1) nocapture readonly %q", "shown"),
         ("{ i8, i8 } %s, ptr addrspace(1) readonly captures(address) %q", "import"),
         ("{ i8, i8 } %s, ptr addrspace(1) captures(none) %q", "import"),
         ("ptr readonly captures(none) %s, ptr addrspace(1) %q", "import"),
