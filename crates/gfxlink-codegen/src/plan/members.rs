@@ -100,11 +100,13 @@ impl Planner<'_> {
             member.limits.hidden_arguments.take_if(|_| context.form != Form::Open);
             let is_called_elsewhere =
                 facts.calls[node] > calls.get(&node).copied().unwrap_or(0) || facts.is_kept[node];
-            member.has_other_callers = self.settings.inlines
+            let varying = self.varying.get(&node);
+            let is_affected = self.settings.inlines
                 && member.role == Role::Private
                 && is_called_elsewhere
                 && may_stay
-                && !program.symbol(node).code.is_never_inlined;
+                && (varying.is_some() || !program.symbol(node).code.is_never_inlined);
+            member.other_callers = is_affected.then(|| varying.cloned().unwrap_or_default());
         }
         self.name(&mut members);
         let weight = self.weight(&roots, context.imports_large_callees);
@@ -260,5 +262,5 @@ impl Planner<'_> {
 
 fn member(node: Node, source: Node, role: Role) -> Member {
     let (name, limits, targets) = Default::default();
-    Member { node, source, name, role, limits, has_other_callers: false, targets }
+    Member { node, source, name, role, limits, other_callers: None, targets }
 }

@@ -14,6 +14,7 @@
 //! Larger units cost less in all, since each starts a compiler and compiles its own copies; smaller
 //! ones make an edit cheaper. `batches.rs` strikes that balance.
 
+mod arguments;
 mod batches;
 mod facts;
 mod members;
@@ -27,13 +28,14 @@ mod weights;
 
 use std::collections::BTreeMap;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::error::Result;
 use crate::graph::Node;
 use crate::ir::{Kind, Linkage};
 use crate::read::Symbol;
 use crate::resolve::{Program, Target};
+pub(crate) use arguments::Values;
 use facts::{Facts, Reaches};
 use names::Names;
 pub(crate) use steering::Limits;
@@ -73,6 +75,7 @@ pub(crate) struct Planner<'p> {
     settings: Settings,
     facts: Facts,
     has_one_kernel: Vec<bool>,
+    varying: HashMap<Node, Vec<(u8, Values)>>,
     weights: Weights,
     names: Names,
     steering: Steering,
@@ -98,7 +101,18 @@ impl<'p> Planner<'p> {
         let steering = Steering::new(program, target, &facts)?;
         let (weights, names) = (Weights::of(program, &facts), Names::of(program, &facts)?);
         let has_one_kernel = sole::has_one_kernel(program, &facts);
-        Ok(Self { program, target, settings, facts, has_one_kernel, weights, names, steering })
+        let varying = arguments::varying(program, &facts);
+        Ok(Self {
+            program,
+            target,
+            settings,
+            facts,
+            has_one_kernel,
+            varying,
+            weights,
+            names,
+            steering,
+        })
     }
 
     /// A unit that holds nothing. Even so, a link needs one object to take its target from.
