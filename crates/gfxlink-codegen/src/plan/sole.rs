@@ -3,20 +3,15 @@
 //! That kernel's closed unit holds the only instance, so it may have it to itself whatever is done
 //! with it. LTO then folds a table that nothing writes, even one that is passed by address.
 //!
-//! Each kernel's mark spreads along references, and a node that gets two is shared. So is all that
-//! is reached from something that another unit may own.
+//! A node has one kernel if the first and the last that reach it are the same. Whatever another unit
+//! may own counts as a further kernel, after all the others.
+
+use std::cmp::Reverse;
 
 use super::facts::Facts;
-use crate::graph::Node;
+use crate::graph::{Graph, Node};
 use crate::ir::Kind;
 use crate::resolve::Program;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Reacher {
-    None,
-    Kernel(Node),
-    Many,
-}
 
 pub(super) fn has_one_kernel(program: &Program, facts: &Facts) -> Vec<bool> {
     let is_kernel = |node: Node| program.symbol(node).kind == Kind::Kernel;
@@ -29,18 +24,18 @@ pub(super) fn has_one_kernel(program: &Program, facts: &Facts) -> Vec<bool> {
     let constructors = facts.constructors.iter().map(|entry| entry.function);
     let shared = facts.live.iter().copied().filter(is_shared);
     let shared = shared.chain(facts.helpers.iter().copied()).chain(constructors);
-    let mut pending: Vec<_> = shared.map(|node| (node, Reacher::Many)).collect();
-    pending.extend(facts.kernels.iter().map(|&kernel| (kernel, Reacher::Kernel(kernel))));
 
-    let mut reachers = vec![Reacher::None; program.len()];
-    while let Some((node, new)) = pending.pop() {
-        let old = reachers[node];
-        let merged = if old == Reacher::None || old == new { new } else { Reacher::Many };
-        reachers[node] = merged;
-        if merged != old && program.has_definition(node) {
-            let targets = program.edges(node).map(|edge| edge.target);
-            pending.extend(targets.filter(|&it| !is_kernel(it)).map(|it| (it, merged)));
-        }
+    let mut graph = Graph::new(program.len());
+    for user in facts.definitions(program) {
+        let targets = program.edges(user).map(|edge| edge.target);
+        targets.filter(|&it| !is_kernel(it)).for_each(|it| graph.add(user, it));
     }
-    reachers.into_iter().map(|it| matches!(it, Reacher::Kernel(_))).collect()
+    let kernels = || facts.kernels.iter().map(|&kernel| (kernel, kernel));
+    let last = graph.spread(kernels().chain(shared.map(|node| (Node::MAX, node))));
+    let first = graph.spread(kernels().map(|(kernel, node)| (Reverse(kernel), node)));
+    first
+        .into_iter()
+        .zip(last)
+        .map(|(first, last)| first.is_some_and(|it| Some(it.0) == last))
+        .collect()
 }
