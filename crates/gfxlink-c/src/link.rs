@@ -119,3 +119,18 @@ fn request(added: &[Added]) -> Result<Request<'_>, Error> {
     }
     Ok(request)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// No input is known to cause one, so C cannot test this.
+    #[test]
+    fn a_panic_becomes_a_status_and_a_line_of_the_log() {
+        let (mut link, number) = (Link::default(), std::hint::black_box(2));
+        assert!(matches!(link.change(|_| panic!("first")), Err(Status::InternalError)));
+        assert!(matches!(link.change(|_| panic!("number {number}")), Err(Status::InternalError)));
+        let log = c"error: a bug in gfxlink: first\nerror: a bug in gfxlink: number 2\n";
+        assert_eq!(link.log(), log);
+    }
+}
