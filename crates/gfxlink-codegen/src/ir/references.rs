@@ -22,8 +22,6 @@ pub(crate) struct Uses<'a> {
     /// In the order of their first appearance.
     pub(crate) globals: Vec<Use<'a>>,
     places: HashMap<&'a str, usize>,
-    /// Each direct call of a function that is no intrinsic: the callee, and what follows its `(`.
-    pub(crate) calls: Vec<(&'a str, &'a str)>,
     /// Words of inline assembly, any of which may be a symbol.
     pub(crate) assembly_words: BTreeSet<String>,
     pub(crate) calls_pointers: bool,
@@ -89,8 +87,6 @@ impl<'a> Uses<'a> {
                 }
                 name if token.is_global() && line[token.end()..].starts_with('(') => {
                     self.of(name).calls += 1;
-                    let call = (name, &line[token.end() + 1..]);
-                    self.calls.extend((!name.starts_with("@llvm.")).then_some(call));
                     return self.add_constants(&line[token.end()..]);
                 }
                 name if token.is_global() => self.of(name).is_mentioned = true,

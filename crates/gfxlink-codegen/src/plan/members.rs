@@ -100,13 +100,11 @@ impl Planner<'_> {
             member.limits.hidden_arguments.take_if(|_| context.form != Form::Open);
             let is_called_elsewhere =
                 facts.calls[node] > calls.get(&node).copied().unwrap_or(0) || facts.is_kept[node];
-            let varying = self.varying.get(&node);
-            let is_affected = self.settings.inlines
+            member.has_other_callers = self.settings.inlines
                 && member.role == Role::Private
                 && is_called_elsewhere
                 && may_stay
-                && (varying.is_some() || !program.symbol(node).code.is_never_inlined);
-            member.other_callers = is_affected.then(|| varying.cloned().unwrap_or_default());
+                && !program.symbol(node).code.is_never_inlined;
         }
         self.name(&mut members);
         let weight = self.weight(&roots, context.imports_large_callees);
@@ -262,5 +260,5 @@ impl Planner<'_> {
 
 fn member(node: Node, source: Node, role: Role) -> Member {
     let (name, limits, targets) = Default::default();
-    Member { node, source, name, role, limits, other_callers: None, targets }
+    Member { node, source, name, role, limits, has_other_callers: false, targets }
 }

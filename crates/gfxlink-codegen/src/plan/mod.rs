@@ -14,7 +14,6 @@
 //! Larger units cost less in all, since each starts a compiler and compiles its own copies; smaller
 //! ones make an edit cheaper. `batches.rs` strikes that balance.
 
-mod arguments;
 mod batches;
 mod facts;
 mod members;
@@ -28,14 +27,13 @@ mod weights;
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use crate::error::Result;
 use crate::graph::Node;
 use crate::ir::{Kind, Linkage};
 use crate::read::Symbol;
 use crate::resolve::{Program, Target};
-pub(crate) use arguments::Values;
 use facts::{Facts, Reaches};
 use names::Names;
 pub(crate) use steering::Limits;
@@ -75,7 +73,6 @@ pub(crate) struct Planner<'p> {
     settings: Settings,
     facts: Facts,
     has_one_kernel: Vec<bool>,
-    varying: HashMap<Node, Vec<(u8, Values)>>,
     weights: Weights,
     names: Names,
     steering: Steering,
@@ -101,18 +98,7 @@ impl<'p> Planner<'p> {
         let steering = Steering::new(program, target, &facts)?;
         let (weights, names) = (Weights::of(program, &facts), Names::of(program, &facts)?);
         let has_one_kernel = sole::has_one_kernel(program, &facts);
-        let varying = arguments::varying(program, &facts);
-        Ok(Self {
-            program,
-            target,
-            settings,
-            facts,
-            has_one_kernel,
-            varying,
-            weights,
-            names,
-            steering,
-        })
+        Ok(Self { program, target, settings, facts, has_one_kernel, weights, names, steering })
     }
 
     /// A unit that holds nothing. Even so, a link needs one object to take its target from.

@@ -173,27 +173,6 @@ fn a_variable_that_one_kernel_reaches_is_its_own_while_the_kernel_is_closed() {
 }
 
 #[test]
-fn a_unit_is_told_what_callers_elsewhere_pass() {
-    let callee =
-        define("internal void @f(i32 %n, ptr %q) #0", &[]) + "attributes #0 = { noinline }";
-    let own = "call void @f(i32 1, ptr @b)";
-    for (other, expected) in [
-        (own, &[][..]),
-        ("call void @f(i32 -4, ptr @b)", &[(0, Values::Between(-4, 1))]),
-        ("call void @f(i32 1, ptr null)", &[(1, Values::Any)]),
-        ("call void @f(i32 1, ptr %p)", &[(1, Values::Any)]),
-        // LTO may work this out.
-        ("%n = add i32 0, 1\n  call void @f(i32 %n, ptr @b)", &[]),
-    ] {
-        let varying = with_program(&[&two_kernels(own, other, &callee)], |program, target| {
-            let planner = Planner::new(program, target, APART)?;
-            Ok(planner.varying.into_values().flatten().collect::<Vec<_>>())
-        });
-        assert_eq!(varying.unwrap(), expected, "{other}");
-    }
-}
-
-#[test]
 fn an_alias_in_another_address_space_is_its_target() {
     let rest = "@v = hidden addrspace(1) global i32 0\n\
         @other = hidden alias i32, addrspacecast (ptr addrspace(1) @v to ptr)";

@@ -1,11 +1,9 @@
 //! A unit: all that decides the text which one run of the compiler gets.
 
 use std::collections::BTreeSet;
-use std::hash::Hash;
 
 use serde::Serialize;
 
-use super::arguments::Values;
 use super::facts::Constructor;
 use super::names::{lasting, stem};
 use super::steering::Limits;
@@ -56,9 +54,8 @@ pub(crate) struct Member {
     pub(crate) name: String,
     pub(crate) role: Role,
     pub(crate) limits: Limits,
-    /// Calls outside the unit would keep LTO from inlining it just for having one left, and from
-    /// folding constants into the parameters that are listed here.
-    pub(crate) other_callers: Option<Vec<(u8, Values)>>,
+    /// Calls outside the unit would keep LTO from inlining it just for having one left.
+    pub(crate) has_other_callers: bool,
     /// For each of its references, the position of the member that it leads to.
     pub(crate) targets: Vec<usize>,
 }
@@ -95,8 +92,8 @@ impl Member {
     }
 
     /// What the plan says of it.
-    pub(crate) fn treatment(&self) -> impl Hash + Serialize {
-        (self.role, self.limits, &self.other_callers)
+    pub(crate) fn treatment(&self) -> (Role, Limits, bool) {
+        (self.role, self.limits, self.has_other_callers)
     }
 
     /// The name by which to recognise it in a later link.
@@ -145,8 +142,7 @@ impl Unit {
             let (symbol, (file, position)) =
                 (program.symbol(member.source), program.place(member.source));
             add(member.name.as_bytes());
-            add(postcard::to_slice(&member.treatment(), &mut [0; 1024])
-                .expect("it lists at most 64 parameters"));
+            add(postcard::to_slice(&member.treatment(), &mut [0; 64]).expect("it is a few numbers"));
             add(&member.contents(program).bytes());
             add(&[program.status(member.node).is_optional.into()]);
             for (&target, edge) in member.targets.iter().zip(program.edges(member.source)) {

@@ -56,8 +56,6 @@ pub(crate) struct Symbol {
     /// For a local: a hash of the name of a global that leads to it.
     pub(crate) anchor: u32,
     pub(crate) references: Vec<Reference>,
-    /// What its calls pass without computing it: the callee, a position below 64, and the argument.
-    pub(crate) arguments: Vec<(u32, u8, Argument)>,
     /// Entries of named metadata that are about it: each one's list, and its text.
     pub(crate) annotations: Vec<(String, String)>,
     /// Words of its assembly, any of which may be a symbol.
@@ -94,17 +92,6 @@ pub(crate) struct Reference {
     pub(crate) calls: u32,
     /// What is done with its address, apart from calls.
     pub(crate) access: Access,
-}
-
-/// A value in a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Argument {
-    Integer(i32),
-    /// A hash of the text of any other constant.
-    Literal(u32),
-    Global(u32),
-    /// One of the caller's own, by its position.
-    Parameter(u8),
 }
 
 /// What is known of a variable.

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use gfxlink_abi::sort::Sort;
 
-use super::index::{Argument, Code, Data, Features, Index, Reference, Symbol, UnnamedAddress};
+use super::index::{Code, Data, Features, Index, Reference, Symbol, UnnamedAddress};
 use super::{assembly, lists, triple};
 use crate::ir::{
     AGPRS, ANY_AGPRS, Access, Canonical, Entity, Global, Header, HiddenArguments, Kind, Labels,
-    Linkage, Module, SyntaxError, Uses, WAVES, WORKGROUP_SIZE, accesses, items, spelling, tokens,
+    Linkage, Module, SyntaxError, Uses, WAVES, WORKGROUP_SIZE, accesses, spelling,
 };
 use crate::key::Key;
 
@@ -128,7 +128,6 @@ impl<'a> Indexer<'_, 'a> {
             hash: self.hash(position, global, &references),
             signature: self.signature(header),
             references,
-            arguments: self.arguments(header, &uses),
             is_plain_alias,
             data: self.data(header, section),
             code: self.code(global, &uses),
@@ -161,34 +160,6 @@ impl<'a> Indexer<'_, 'a> {
             Reference { symbol, calls: used.calls, access: access.unwrap_or(unknown) }
         };
         known().map(reference).collect()
-    }
-
-    fn arguments(&self, header: &Header, uses: &Uses) -> Vec<(u32, u8, Argument)> {
-        if uses.calls.is_empty() {
-            return Vec::new();
-        }
-        let last = |text| tokens(text).last().map_or("", |token| token.text);
-        let parameters: Vec<_> = header.parameters().into_iter().take(64).map(last).collect();
-        let argument = |text| match last(text) {
-            _ if let Some(at) = tokens(text).find_map(|it| self.module.position(it.text)) => {
-                Some(Argument::Global(at))
-            }
-            value if let Some(at) = parameters.iter().position(|&it| it == value) => {
-                Some(Argument::Parameter(at as u8))
-            }
-            value if value.starts_with('%') || matches!(value, "undef" | "poison") => None,
-            value if let Ok(integer) = value.parse() => Some(Argument::Integer(integer)),
-            value => Some(Argument::Literal(Key::of(value).short() as u32)),
-        };
-        let (mut all, mut seen) = (Vec::new(), HashSet::default());
-        for &(callee, list) in &uses.calls {
-            let Some(callee) = self.module.position(callee) else { continue };
-            let passed = (0..64)
-                .zip(items(list))
-                .filter_map(|(at, text)| Some((callee, at, argument(text)?)));
-            all.extend(passed.filter(|&it| seen.insert(it)));
-        }
-        all
     }
 
     fn hash(&mut self, position: u32, global: &Global<'a>, references: &[Reference]) -> Key {

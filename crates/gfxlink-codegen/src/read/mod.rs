@@ -25,9 +25,7 @@ use crate::key::Key;
 use crate::session::Session;
 use crate::toolchain::{Children, files};
 pub(crate) use bitstream::producer;
-pub(crate) use index::{
-    ANNOTATED, Argument, Features, Flag, Index, Reference, Symbol, UnnamedAddress, Used,
-};
+pub(crate) use index::{ANNOTATED, Features, Flag, Index, Reference, Symbol, UnnamedAddress, Used};
 pub(crate) use indexer::index;
 
 /// Starting clang costs more than decoding a small file, so one process takes several.

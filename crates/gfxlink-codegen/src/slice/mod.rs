@@ -164,10 +164,10 @@ impl<'w, 'a> Writer<'w, 'a> {
             self.body += &if unit.has_records { with_linked_lds_size(code) } else { code };
             self.body += "}\n";
         }
-        if let Some(varying) = &member.other_callers {
+        if member.has_other_callers {
             let result = copy(&header.line[header.binding.end..header.name.start], false, labels);
             let types = header.parameter_types().into_iter().map(|it| copy(it, false, labels));
-            self.witnesses.add(attributes, &result, &global(member), types.collect(), varying);
+            self.witnesses.add(attributes, &result, &global(member), types.collect());
         }
         copier.settle(labels, &globals);
         if !program.files[file].index.shares_metadata {

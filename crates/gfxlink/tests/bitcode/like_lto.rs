@@ -99,34 +99,6 @@ fn a_large_function_with_callers_elsewhere_is_not_inlined_into_its_last_one() {
 }
 
 #[test]
-fn a_callee_knows_as_much_of_its_arguments_as_under_lto() {
-    let Some(project) = Project::new() else { return };
-    let case = |(mode, vgpr)| {
-        format!(
-            r#"%is{mode} = icmp eq i32 %mode, {mode} br i1 %is{mode}, label %do{mode}, label %no{mode}
-            do{mode}: call void asm sideeffect "", "~{{v{vgpr}}}"() br label %no{mode} no{mode}: "#
-        )
-    };
-    let cases = [(1, 49), (2, 59), (3, 99)].map(case).concat();
-    let library = format!(
-        "define internal void @pick(i32 %mode) noinline {{ {cases} ret void }}
-        define hidden void @pass(i32 %mode) {{ call void @pick(i32 %mode) ret void }}
-        define hidden void @second() {{ call void @pick(i32 2) ret void }}"
-    );
-    project.bitcode("library", &library);
-    let declarations = "declare hidden void @pass(i32) declare hidden void @second()";
-    for (other, vgprs) in [("call void @second()", 60), ("call void @pass(i32 3)", 100)] {
-        let kernels =
-            [("one", "call void @pass(i32 1)"), ("two", other), ("three", "call void @second()")];
-        let kernels = kernels.map(|(name, body)| kernel(name, 256, body));
-        project.bitcode("main", &(kernels.concat() + declarations));
-        project.assert_like_lto("main library", APART);
-        // One more may hold the return address.
-        assert!((vgprs..=vgprs + 1).contains(&project.figure("one", "vgprs")));
-    }
-}
-
-#[test]
 fn a_callback_is_inlined_and_a_call_through_a_table_is_totalled() {
     let Some(project) = Project::new() else { return };
     let library = "define hidden void @apply(ptr %callback) { call void %callback() ret void }";
