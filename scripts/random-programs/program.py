@@ -39,7 +39,7 @@ template <u32 N> D u32 tiled(u32 x, u32 n) {{
 }}
 struct Shape {{ D virtual u32 size(u32 x) const {{ return x + 5; }} }};
 struct Square : Shape {{ D u32 size(u32 x) const override; }};
-D u32 apply(Callback callback, u32 x, u32 n);
+D u32 apply(Callback callback, u32 x, u32 n), choose(Callback callback), swap(Callback callback);
 extern D u32 started, written[MOST], seldom_written, weak_value, *pointer;
 extern D const u32 constants[4];
 extern D const void *saved[MOST];
@@ -71,6 +71,10 @@ SINGLES = [
     "D Shape *shapes[MOST], storage[MOST];",
     "__attribute__((shared)) u32 common_tile[MOST];",
     "D u32 apply(Callback callback, u32 x, u32 n) { return callback(x + 1, n); }",
+    "D __attribute__((noinline)) u32 choose(Callback callback) { return callback == f1 ? 3 : 8; }",
+    "D __attribute__((noinline)) u32 swap(Callback callback) {"
+    " u32 same = saved[T] == (const void *)callback; saved[T] = (const void *)callback;"
+    " return same; }",
 ]
 
 # Each file has its own of these, under the same names.
@@ -106,6 +110,9 @@ OF_THE_FILE = ["x = local(x, n);", "x += own[T]++;", "x += exchange(own_tile, x,
 CALLS = [
     *["x = $f(x, n);"] * 6,
     "x = apply($leaf, x, n);",
+    "x += choose(x & 1 ? f0 : $leaf);",
+    "x += choose(x & 1 ? f0 : (Callback)saved[T]);",
+    "x += swap(x & 1 ? f0 : $leaf);",
     "x = table[$k & 1](x, n);",
     "x += table[0] == $leaf;",
     "x += saved[T] == (const void *)$leaf; saved[T] = (const void *)$leaf;",

@@ -157,9 +157,8 @@ impl Backend for Llvm<'_> {
         if job.is_trial {
             let optimized = job.path(OPTIMIZED);
             read::print(self.session, self.triple, &[&optimized], &[&job.title], children)?;
-            let index = read::index(&files::read_text(&optimized.with_extension("ll"))?);
-            product.remains =
-                verify::remains(&index.map_err(|error| Error::input(&job.title, error))?);
+            let remains = verify::remains(&files::read_text(&optimized.with_extension("ll"))?);
+            product.remains = remains.map_err(|error| Error::input(&job.title, error))?;
         }
         Ok(Product { time: start.elapsed(), ..product })
     }

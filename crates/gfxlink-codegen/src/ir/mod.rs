@@ -6,6 +6,7 @@
 
 mod access;
 mod attributes;
+mod callbacks;
 mod canonical;
 mod header;
 mod hidden;
@@ -17,6 +18,7 @@ mod tests;
 
 pub(crate) use access::{Access, accesses};
 pub(crate) use attributes::{AGPRS, Attributes, WAVES, WORKGROUP_SIZE};
+pub(crate) use callbacks::confined_addresses;
 pub(crate) use canonical::{Canonical, Entity, Labels};
 pub(crate) use header::{Header, Kind, Linkage, Visibility};
 pub(crate) use hidden::HiddenArguments;

@@ -152,3 +152,61 @@ fn a_hidden_argument_is_unneeded_only_if_no_load_can_reach_it() {
     }
     assert_eq!(symbol(&function(""), "f").code.hidden_arguments.attributes().count(), 7);
 }
+
+#[test]
+fn an_address_is_confined_while_it_meets_only_the_modules_own() {
+    let is_confined = |linkage: &str, argument: &str, statement: &str, rest: &str| {
+        let text = format!(
+            "{rest}\ndeclare void @outer(ptr)\n\
+             define internal void @up() {{\n  ret void\n}}\n\
+             define internal void @down() {{\n  ret void\n}}\n\
+             define {linkage} void @sort(ptr %data, ptr nonnull %f) {{\n  \
+               %is = icmp eq ptr %f, @up, !dbg !1\n  br i1 %is, label %a, label %b\n  \
+               {statement}\n  tail call void @sort(ptr %data, ptr %f)\n  ret void\n}}\n\
+             define amdgpu_kernel void @k(ptr %p, i1 %c) {{\n  %q = load ptr, ptr %p\n  \
+               %r = call ptr @down()\n  \
+               call void @sort(ptr %p, ptr @up)\n  call void @sort(ptr %q, ptr {argument})\n  ret void\n}}\n"
+        );
+        let module = Module::parse(&text).unwrap();
+        confined_addresses(&module)[module.position("@up").unwrap() as usize]
+    };
+    for (argument, expected) in [
+        ("@down", true),
+        ("null", true),
+        ("%p", false),
+        ("%q", false),
+        ("%r", false),
+        ("@outer", false),
+        ("inttoptr (i64 8 to ptr)", false),
+    ] {
+        assert_eq!(is_confined("internal", argument, "", ""), expected, "{argument}");
+    }
+    let stored = |value| format!("%g = {value}\n  store ptr %g, ptr %data");
+    for (statement, expected) in [
+        ("call void @up()", true),
+        ("%g = phi ptr [ %f, %a ], [ @down, %b ], !dbg !1", true),
+        ("%g = select i1 %is, ptr %f, ptr null", true),
+        ("#dbg_value(ptr %f, !1)", true),
+        ("%g = phi ptr [ %f, %a ], [ %data, %b ]", false),
+        ("%g = phi ptr [ %data, %a ], [ %f, %b ]", false),
+        (&stored("phi ptr [ @up, %a ], [ null, %b ]"), false),
+        (&stored("phi <1 x ptr> [ <ptr @up>, %a ]"), false),
+        (&stored("select i1 %is, ptr null, ptr %f"), false),
+        (&stored("freeze ptr %f"), false),
+        ("%g = icmp ne ptr %data, %f", false),
+        ("%g = icmp ult ptr %f, @down", false),
+        ("%g = icmp eq ptr getelementptr (i8, ptr @up, i64 1), null", false),
+        ("%g = ptrtoint ptr %f to i64", false),
+        ("call void %f()", false),
+        ("call void @outer(ptr %f)", false),
+        ("call void @down(ptr %f)", false),
+        ("call void @down() [ \"keep\"(ptr %f) ]", false),
+        ("call void asm \"\", \"s\"(ptr @up)", false),
+        ("store ptr @sort, ptr %data", false),
+        ("ret ptr %f", false),
+    ] {
+        assert_eq!(is_confined("internal", "@down", statement, ""), expected, "{statement}");
+    }
+    assert!(!is_confined("hidden", "@down", "", ""));
+    assert!(!is_confined("internal", "@down", "", "@table = internal constant ptr @down"));
+}

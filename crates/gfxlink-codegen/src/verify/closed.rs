@@ -1,29 +1,34 @@
 //! Tells whether a trial unit came out closed.
 //!
 //! A trial has private copies of functions whose address is taken. That is right only if the
-//! optimiser has turned every use of such an address into a call, or into nothing.
+//! optimiser has turned every use of such an address into a call, or into nothing, or if the address
+//! cannot leave the unit (`ir/callbacks.rs`).
+
+use std::cell::LazyCell;
 
 use foldhash::{HashMap, HashSet};
 use gfxlink_abi::code_object::{CodeObject, SymbolTable};
 use serde::{Deserialize, Serialize};
 
 use crate::graph::Node;
-use crate::ir::{Access, Kind, unescape};
+use crate::ir::{Access, Kind, Module, SyntaxError, confined_addresses, unescape};
 use crate::plan::{Planner, Unit};
-use crate::read::Index;
+use crate::read::index;
 
 /// What the optimiser left of one kernel and all that it reaches.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Remains {
     kernel: String,
-    /// It calls through a pointer or out of the unit, or has a function's address.
+    /// It calls through a pointer or out of the unit, or a function's address may leave the unit.
     is_open: bool,
     /// The variables that it imports.
     imports: Vec<String>,
 }
 
-/// From the index of a unit's optimised IR.
-pub(crate) fn remains(index: &Index) -> Vec<Remains> {
+/// From a unit's optimised IR.
+pub(crate) fn remains(text: &str) -> Result<Vec<Remains>, SyntaxError> {
+    let (index, module) = (index(text)?, Module::parse(text)?);
+    let is_confined = LazyCell::new(|| confined_addresses(&module));
     let is_kernel = |&at: &usize| {
         index.symbols[at].kind == Kind::Kernel && !index.symbols[at].linkage.is_undefined()
     };
@@ -36,7 +41,9 @@ pub(crate) fn remains(index: &Index) -> Vec<Remains> {
                 let used = &index.symbols[reference.symbol as usize];
                 let is_import = used.linkage.is_undefined() && !used.is_intrinsic();
                 is_open |= is_import && reference.calls > 0;
-                is_open |= used.kind == Kind::Function && reference.access != Access::NONE;
+                is_open |= used.kind == Kind::Function
+                    && reference.access != Access::NONE
+                    && is_confined.get(reference.symbol as usize) != Some(&true);
                 if used.kind != Kind::Kernel && seen.insert(reference.symbol) {
                     pending.push(reference.symbol as usize);
                     imports.extend(is_import.then(|| used.name.clone()));
@@ -45,7 +52,7 @@ pub(crate) fn remains(index: &Index) -> Vec<Remains> {
         }
         Remains { kernel: index.symbols[kernel].name.clone(), is_open, imports }
     };
-    (0..index.symbols.len()).filter(is_kernel).map(of_kernel).collect()
+    Ok((0..index.symbols.len()).filter(is_kernel).map(of_kernel).collect())
 }
 
 /// The kernels of a trial that are not closed. One that the remains do not show is not known to be.

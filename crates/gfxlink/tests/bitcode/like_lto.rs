@@ -91,11 +91,30 @@ fn a_large_function_with_callers_elsewhere_is_not_inlined_into_its_last_one() {
     let Some(project) = Project::new() else { return };
     let kernels = ["one", "two"].map(|name| kernel(name, 256, "call void @large(ptr %p)"));
     project.bitcode("main", &(kernels.concat() + "declare hidden void @large(ptr)"));
-    let calls = "call void @opaque()\n".repeat(600);
+    let calls = "call void @opaque()\n".repeat(1000);
     let opaque = using_vgprs("internal void @opaque() noinline", 2);
     project.bitcode("large", &format!("{opaque} define hidden void @large(ptr %p) {{ {calls} store volatile i8 0, ptr %p ret void }}"));
     project.assert_like_lto("main large", APART);
     assert_eq!(count_symbols(&project, "large"), 2);
+}
+
+#[test]
+fn a_function_is_inlined_into_its_last_caller_if_the_others_need_little_of_it() {
+    let Some(project) = Project::new() else { return };
+    let stores = "store volatile i8 0, ptr %p\n".repeat(860);
+    let library = format!(
+        "define hidden void @fill(ptr %p, i1 %all) {{
+        br i1 %all, label %do, label %end do: {stores} br label %end end: ret void }}"
+    );
+    project.bitcode("library", &library);
+    let kernels = [("all", true), ("none", false)]
+        .map(|(name, all)| kernel(name, 256, &format!("call void @fill(ptr %p, i1 {all})")));
+    project.bitcode(
+        "main",
+        &(kernels[1].clone() + &kernels[0] + "declare hidden void @fill(ptr, i1)"),
+    );
+    project.assert_like_lto("main library", APART);
+    assert_eq!(count_symbols(&project, "fill"), 0);
 }
 
 #[test]
@@ -117,6 +136,24 @@ fn a_callback_is_inlined_and_a_call_through_a_table_is_totalled() {
     );
     let log = project.link("main library table");
     assert_eq!(["passes", "loads"].map(|name| project.figure(name, "vgprs")), [10, 90], "{log}");
+}
+
+#[test]
+fn a_recursive_function_calls_its_kernels_callbacks_directly() {
+    let Some(project) = Project::new() else { return };
+    let library = "define hidden void @walk(ptr %callback, i32 %n) {
+          call void %callback() %more = icmp ugt i32 %n, 1 br i1 %more, label %on, label %end
+        on: %half = lshr i32 %n, 1
+          call void @walk(ptr %callback, i32 %half) call void %callback() br label %end
+        end: ret void }";
+    project.bitcode("library", library);
+    let kernels = [("one", 10), ("two", 20)].map(|(name, vgprs)| {
+        let call = format!("%n = load i32, ptr %p call void @walk(ptr @{name}.callback, i32 %n)");
+        using_vgprs(&format!("internal void @{name}.callback()"), vgprs) + &kernel(name, 256, &call)
+    });
+    project.bitcode("main", &(kernels.concat() + "declare hidden void @walk(ptr, i32)"));
+    let log = project.assert_like_lto("main library", "");
+    assert_eq!(log.matches("compiling kernel").count(), 1, "{log}");
 }
 
 #[test]
