@@ -7,8 +7,9 @@ use std::process::Command;
 /// A short run of LLVM spends much of its time on page faults. Huge pages spare it most of them.
 pub(crate) fn tune_allocator(command: &mut Command) -> &mut Command {
     const NAME: &str = "GLIBC_TUNABLES";
-    const HUGE_PAGES: &str =
-        "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:glibc.malloc.tcache_count=4000";
+    // A `top_pad` stops the other two from adapting, so large blocks would be mapped anew each time.
+    const HUGE_PAGES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:\
+        glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456";
     command.env(NAME, std::env::var_os(NAME).unwrap_or(HUGE_PAGES.into()))
 }
 
