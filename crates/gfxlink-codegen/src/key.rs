@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// Part of every key. Raise it when the same key would give other contents.
-const REVISION: &str = concat!("gfxlink ", env!("CARGO_PKG_VERSION"), " revision 15");
+const REVISION: &str = concat!("gfxlink ", env!("CARGO_PKG_VERSION"), " revision 16");
 
 /// A hash of a sequence of parts.
 #[derive(

@@ -21,7 +21,7 @@ pub(crate) struct Remains {
     kernel: String,
     /// It calls through a pointer or out of the unit, or a function's address may leave the unit.
     is_open: bool,
-    /// The variables that it imports.
+    /// The variables outside LDS that it imports.
     imports: Vec<String>,
 }
 
@@ -46,7 +46,8 @@ pub(crate) fn remains(text: &str) -> Result<Vec<Remains>, SyntaxError> {
                     && is_confined.get(reference.symbol as usize) != Some(&true);
                 if used.kind != Kind::Kernel && seen.insert(reference.symbol) {
                     pending.push(reference.symbol as usize);
-                    imports.extend(is_import.then(|| used.name.clone()));
+                    imports
+                        .extend((is_import && used.kind != Kind::Lds).then(|| used.name.clone()));
                 }
             }
         }

@@ -157,6 +157,21 @@ fn a_recursive_function_calls_its_kernels_callbacks_directly() {
 }
 
 #[test]
+fn dynamic_lds_does_not_open_a_kernel_with_a_callback() {
+    let Some(project) = Project::new() else { return };
+    project.bitcode("library", "define hidden void @apply(ptr %f) { call void %f() ret void }");
+    let rest =
+        "@tile = external hidden addrspace(3) global [0 x i32] declare hidden void @apply(ptr)";
+    let body = "store i32 1, ptr addrspace(3) @tile call void @apply(ptr @leaf)";
+    for attribute in ["", "noinline"] {
+        let leaf = using_vgprs(&format!("internal void @leaf() {attribute}"), 10);
+        project.bitcode("main", &[rest, &leaf, &kernel("entry", 256, body)].concat());
+        let log = project.assert_like_lto("main library", "");
+        assert_eq!(log.matches("compiling").count(), 1, "{log}");
+    }
+}
+
+#[test]
 fn a_function_whose_address_two_units_store_has_one_address() {
     let Some(project) = Project::new() else { return };
     let kernels = ["one", "two"].map(|name| kernel(name, 64, "store ptr @marker, ptr %p"));
