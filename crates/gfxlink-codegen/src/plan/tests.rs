@@ -330,6 +330,14 @@ fn a_key_ignores_the_sources_name_its_other_definitions_and_the_order_of_files()
 }
 
 #[test]
+fn a_unit_is_the_same_whatever_another_kernel_passes_to_its_callee() {
+    let callee = define("internal void @f(i32 %n)", &["fence seq_cst"; 1000]);
+    let units = |other| sliced(&[&two_kernels("call void @f(i32 1)", other, &callee)], APART);
+    let (before, after) = (units("call void @f(i32 1)"), units("call void @f(i32 5)"));
+    assert_eq!((before.len(), before.intersection(&after).count()), (2, 1));
+}
+
+#[test]
 fn generated_names_are_known_by_what_lasts_of_them() {
     assert_eq!(names::lasting("__omp_offloading_803_1a2b_heat_step_l42"), "heat_step");
     assert_eq!(names::lasting("_ZL4stepPf.intern.5f3a"), names::lasting("_ZL4stepPf.intern.77b0"));
