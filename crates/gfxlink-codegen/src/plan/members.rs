@@ -103,6 +103,7 @@ impl Planner<'_> {
             member.has_other_callers = self.settings.inlines
                 && member.role == Role::Private
                 && is_called_elsewhere
+                && may_stay
                 // LTO may inline the other calls of a smaller one, and then this one as the last.
                 && self.weights.is_large(node)
                 && !program.symbol(node).code.is_never_inlined;

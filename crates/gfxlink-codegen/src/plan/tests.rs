@@ -338,6 +338,17 @@ fn a_unit_is_the_same_whatever_another_kernel_passes_to_its_callee() {
 }
 
 #[test]
+fn a_large_function_gets_a_witness_unless_it_is_always_inlined() {
+    for (attribute, expected) in [("nounwind", true), ("alwaysinline", false)] {
+        let callee = define("internal void @f() #0", &["fence seq_cst"; 1000]);
+        let rest = format!("{callee}attributes #0 = {{ {attribute} }}");
+        let units = sliced(&[&two_kernels(CALL, CALL, &rest)], APART);
+        let has_witness = units.iter().any(|(_, text)| text.contains("__gfxlink_other_callers"));
+        assert_eq!(has_witness, expected, "{attribute}");
+    }
+}
+
+#[test]
 fn generated_names_are_known_by_what_lasts_of_them() {
     assert_eq!(names::lasting("__omp_offloading_803_1a2b_heat_step_l42"), "heat_step");
     assert_eq!(names::lasting("_ZL4stepPf.intern.5f3a"), names::lasting("_ZL4stepPf.intern.77b0"));
