@@ -11,7 +11,7 @@ use std::ops::BitOrAssign;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::lexer::{Token, sigils, tokens};
+use super::lexer::{Token, sigils, split_result, tokens};
 use super::module::Module;
 use super::references::is_debug_record;
 
@@ -170,14 +170,6 @@ fn only_count<'a>(users: &Users<'a>, mut pending: Vec<&'a str>) -> bool {
         }
     }
     true
-}
-
-/// The name of an instruction's result, and its other words.
-fn split_result<'w, 'a>(all: &'w [Token<'a>]) -> (Option<&'a str>, &'w [Token<'a>]) {
-    match all {
-        [result, equals, rest @ ..] if equals.text == "=" => (Some(result.text), rest),
-        words => (None, words),
-    }
 }
 
 /// A direct call's arguments, and what its callee says that it does with each.

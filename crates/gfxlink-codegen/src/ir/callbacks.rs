@@ -6,10 +6,10 @@
 //! Two values are joined if one becomes the other, as an argument becomes a parameter, or if they
 //! are compared. A value that has any other source or use is joined to the outside.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::header::{Kind, Linkage};
-use super::lexer::{Token, items, sigils, tokens};
+use super::lexer::{Token, items, sigils, split_result, tokens};
 use super::module::{Global, Module};
 use super::references::is_debug_record;
 use crate::graph::{Graph, Node};
@@ -23,7 +23,6 @@ pub(crate) fn confined_addresses(module: &Module) -> Vec<bool> {
         parameters: module.globals.iter().map(parameter_names).collect(),
         nodes: HashMap::default(),
         joined: Vec::new(),
-        mentioned: HashSet::default(),
     };
     for (at, Global { header, body }) in module.globals.iter().enumerate() {
         let initializer = &header.line[header.name.end()..];
@@ -34,7 +33,8 @@ pub(crate) fn confined_addresses(module: &Module) -> Vec<bool> {
     }
     for (at, Global { header, .. }) in module.globals.iter().enumerate() {
         let is_local = header.kind == Kind::Function && header.linkage == Linkage::Local;
-        if !is_local || flows.mentioned.contains(header.name.text) {
+        // A call gives its callee no node, so any function that has one has its address taken.
+        if !is_local || flows.nodes.contains_key(&(None, header.name.text)) {
             flows.parameters[at].clone().into_iter().for_each(|name| flows.leak(at, name));
         }
         if !is_local {
@@ -68,14 +68,11 @@ struct Flows<'m, 'a> {
     /// Each value by its name, and a local one by its function's position too.
     nodes: HashMap<(Option<usize>, &'a str), Node>,
     joined: Vec<(Node, Node)>,
-    /// The globals that are not just called.
-    mentioned: HashSet<&'a str>,
 }
 
 impl<'a> Flows<'_, 'a> {
     fn node(&mut self, function: usize, name: &'a str) -> Node {
         let is_global = name.starts_with('@');
-        self.mentioned.extend(is_global.then_some(name));
         let next = self.nodes.len() + 1;
         *self.nodes.entry(((!is_global).then_some(function), name)).or_insert(next)
     }
@@ -103,10 +100,8 @@ impl<'a> Flows<'_, 'a> {
 
     fn instruction(&mut self, function: usize, line: &'a str) {
         let words: Vec<_> = tokens(line).collect();
-        let (result, words) = match &words[..] {
-            [result, equals, rest @ ..] if equals.text == "=" => (result.text, rest),
-            all => ("", all),
-        };
+        let (result, words) = split_result(&words);
+        let result = result.unwrap_or_default();
         let text = |at: usize| words.get(at).map_or("", |word| word.text);
         // What stands between the outer commas, without the metadata at the end.
         let parts = words.split(|word| word.is_outer(","));

@@ -63,6 +63,14 @@ pub(crate) fn tokens(line: &str) -> impl Iterator<Item = Token<'_>> + Clone {
     })
 }
 
+/// The name of an instruction's result, and its other words.
+pub(super) fn split_result<'w, 'a>(all: &'w [Token<'a>]) -> (Option<&'a str>, &'w [Token<'a>]) {
+    match all {
+        [result, equals, rest @ ..] if equals.text == "=" => (Some(result.text), rest),
+        words => (None, words),
+    }
+}
+
 /// The items of a list in parentheses, from the text after the opening one.
 pub(crate) fn items(text: &str) -> Vec<&str> {
     let (mut items, mut start, mut open) = (Vec::new(), 0, 0);

@@ -20,14 +20,18 @@ const BARRIER_TYPE: &str = "\"amdgcn.named.barrier\"";
 const BYTES_PER_INSTRUCTION: usize = 1000;
 
 pub(crate) fn index(text: &str) -> Result<Index, SyntaxError> {
-    let module = Module::parse(text)?;
+    Ok(index_parsed(text, &Module::parse(text)?))
+}
+
+/// `module` is what `text` parses to.
+pub(crate) fn index_parsed<'a>(text: &'a str, module: &Module<'a>) -> Index {
     let declares = |prefix: &str| {
         module.globals.iter().any(|global| global.header.name.text.starts_with(prefix))
     };
     let tests_types = declares("@llvm.type.") || declares("@llvm.public.type.");
     let mut indexer = Indexer {
-        module: &module,
-        canonical: Canonical::new(&module),
+        module,
+        canonical: Canonical::new(module),
         has_barriers: declares("@llvm.amdgcn.s.barrier.") && text.contains(BARRIER_TYPE),
         groups: HashMap::default(),
         text: String::new(),
@@ -44,10 +48,10 @@ pub(crate) fn index(text: &str) -> Result<Index, SyntaxError> {
     };
     let symbols = (0..).zip(&module.globals).map(|(at, global)| indexer.symbol(at, global));
     let mut index = Index { symbols: symbols.collect(), ..indexer.index };
-    lists::read(&module, &mut index);
-    assembly::read(&module, &mut index);
+    lists::read(module, &mut index);
+    assembly::read(module, &mut index);
     anchor_locals(&mut index.symbols);
-    Ok(index)
+    index
 }
 
 struct Indexer<'m, 'a> {

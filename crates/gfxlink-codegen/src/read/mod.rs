@@ -26,7 +26,7 @@ use crate::session::Session;
 use crate::toolchain::{Children, files};
 pub(crate) use bitstream::producer;
 pub(crate) use index::{ANNOTATED, Features, Flag, Index, Reference, Symbol, UnnamedAddress, Used};
-pub(crate) use indexer::index;
+pub(crate) use indexer::{index, index_parsed};
 
 /// Starting clang costs more than decoding a small file, so one process takes several.
 const MOST_FILES_AT_ONCE: usize = 64;

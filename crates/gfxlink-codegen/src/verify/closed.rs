@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::graph::Node;
 use crate::ir::{Access, Kind, Module, SyntaxError, confined_addresses, unescape};
 use crate::plan::{Planner, Unit};
-use crate::read::index;
+use crate::read::index_parsed;
 
 /// What the optimiser left of one kernel and all that it reaches.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +27,8 @@ pub(crate) struct Remains {
 
 /// From a unit's optimised IR.
 pub(crate) fn remains(text: &str) -> Result<Vec<Remains>, SyntaxError> {
-    let (index, module) = (index(text)?, Module::parse(text)?);
+    let module = Module::parse(text)?;
+    let index = index_parsed(text, &module);
     let is_confined = LazyCell::new(|| confined_addresses(&module));
     let is_kernel = |&at: &usize| {
         index.symbols[at].kind == Kind::Kernel && !index.symbols[at].linkage.is_undefined()
